@@ -4,9 +4,11 @@ import numpy as np
 
 from feedrank.engine.columns import Columns
 from feedrank.jit import Array, routine, stage
+from feedrank.jit.arrays import counting
 from feedrank.messages.errors import MAX_DIMENSIONS
-from feedrank.selection.directions import Directions, append, highest_cosine, new_directions
-from feedrank.selection.pool import Topics, Vectors, inverse_length
+from feedrank.selection.directions import append
+from feedrank.selection.nearest import Nearest, catch_up, new_nearest
+from feedrank.selection.pool import BATCH, Topics, Vectors, inverse_length
 
 
 @stage
@@ -48,17 +50,18 @@ def tf_idf(topics: Topics, candidates: int) -> Vectors:
 
 
 @routine
-def _compare(others: Directions, vectors: Vectors, nearest: Array) -> None:
-    for index in range(len(nearest)):
-        nearest[index] = min(1.0, highest_cosine(others, vectors, index, np.inf))
+def _compare(nearest: Nearest, vectors: Vectors, everyone: Array) -> None:
+    for first in range(0, len(everyone), BATCH):
+        catch_up(nearest, vectors, everyone[first : first + BATCH], nearest.cosines, 0.0, -np.inf)
+    for index in everyone:
+        nearest.cosines[index] = min(1.0, nearest.cosines[index])
 
 
 @stage
 def nearest_similarities(vectors: Vectors, candidates: int, first_other: int) -> Array:
     """Each candidate's highest similarity, from 0 to 1, to the vectors from `first_other` on."""
-    others = new_directions(len(vectors.scales) - first_other, vectors.dimensions, candidates)
+    nearest = new_nearest(len(vectors.scales) - first_other, vectors.dimensions, candidates)
     for other in range(first_other, len(vectors.scales)):
-        append(others, vectors, other)
-    nearest = np.empty(candidates)
-    _compare(others, vectors, nearest)
-    return nearest
+        append(nearest.others, vectors, other)
+    _compare(nearest, vectors, counting(candidates))
+    return nearest.cosines

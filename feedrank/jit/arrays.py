@@ -6,6 +6,14 @@ from feedrank.jit import Array, stage
 
 
 @stage
+def counting(count: int) -> Array:
+    numbers = np.empty(count, np.uint32)
+    for index in range(count):
+        numbers[index] = index
+    return numbers
+
+
+@stage
 def joined(first: Array, second: Array) -> Array:
     both = np.empty(len(first) + len(second), first.dtype)
     for index in range(len(first)):
@@ -22,3 +30,12 @@ def falling_order(values: Array) -> Array:
     for index in range(len(values)):
         negated[index] = -values[index]
     return np.argsort(negated, kind="mergesort")
+
+
+@stage
+def aligned_rows(count: int, dimensions: int) -> Array:
+    """Float32 zeros, each row padded to whole cache lines: a read that straddles two takes twice as long."""
+    width = (dimensions + 15) & -16
+    floats = np.zeros(count * width + 15, np.float32)
+    first = -(np.int64(floats.ctypes.data) // 4) & 15
+    return floats[first : first + count * width].reshape((count, width))

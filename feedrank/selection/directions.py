@@ -1,69 +1,88 @@
-"""A growing list of unit vectors, which each candidate is compared with only as far as it needs to be."""
+"""A growing list of unit vectors, which a batch of candidates catches up with four at a time.
+
+`enlist` files each candidate under the first group of four that it has not met in full. `compare` then takes
+the groups in order, and each group's candidates join those that are already under way.
+"""
 
 from typing import NamedTuple
 
 import numpy as np
 
 from feedrank.jit import Array, inline, stage
-from feedrank.jit.dots import dot32, four_dots
-from feedrank.selection.pool import Vectors, vector
+from feedrank.jit.arrays import aligned_rows
+from feedrank.jit.dots import dot_table
+from feedrank.selection.pool import BATCH, Vectors, vector
+
+GROUP = 4
+_NONE = 0xFFFFFFFF
 
 
 class Directions(NamedTuple):
-    rows: Array  # three rows of zeros follow the last, so that they can be read four at a time
+    rows: Array  # zeros beyond those filled; the last is spare
     filled: Array
-    compared: Array  # for each candidate, how many of the rows it has met
+    met: Array  # for each candidate, how many of the rows it has met
+    heads: Array  # for each group, a linked list of the enlisted
+    links: Array
+    active: Array  # the candidates under way
+    products: Array  # of each of those with the current group
 
 
 @stage
 def new_directions(capacity: int, dimensions: int, candidates: int) -> Directions:
-    size = (capacity + 4) * dimensions
-    floats = np.zeros(size + 15, np.float32)
-    first = -(np.int64(floats.ctypes.data) // 4) & 15  # a read that straddles cache lines takes twice as long
-    rows = floats[first : first + size].reshape((capacity + 4, dimensions))
-    return Directions(rows, np.zeros(1, np.int64), np.zeros(candidates, np.int32))
+    groups = capacity // GROUP + 1
+    return Directions(
+        aligned_rows(groups * GROUP + 1, dimensions),
+        np.zeros(1, np.int64),
+        np.zeros(candidates, np.uint32),
+        np.full(groups, _NONE, np.uint32),
+        np.empty(candidates, np.uint32),
+        np.empty(BATCH, np.uint32),
+        np.empty((BATCH, GROUP), np.float32),
+    )
 
 
 @inline
 def clear(directions: Directions) -> None:
-    for row in range(directions.filled[0]):
-        directions.rows[row, :] = 0
-    directions.filled[0] = 0
-    directions.compared[:] = 0
+    if directions.filled[0]:
+        for row in range(directions.filled[0]):
+            directions.rows[row, :] = 0
+        directions.filled[0] = 0
+        directions.met[:] = 0
+
+
+@inline
+def write_unit(row: Array, vectors: Vectors, index: int) -> None:
+    values, scale = vector(vectors, index), vectors.scales[index]
+    for dimension in range(len(values)):
+        row[dimension] = values[dimension] * scale
 
 
 @inline
 def append(directions: Directions, vectors: Vectors, index: int) -> None:
-    values, row, scale = vector(vectors, index), directions.rows[directions.filled[0]], vectors.scales[index]
-    if scale > 0:
-        for dimension in range(len(values)):
-            row[dimension] = values[dimension] * scale
+    if vectors.scales[index] > 0:
+        write_unit(directions.rows[directions.filled[0]], vectors, index)
         directions.filled[0] += 1
 
 
 @inline
-def unmet(directions: Directions, index: int) -> int:
-    return int(directions.filled[0] - directions.compared[index])
+def enlist(directions: Directions, vectors: Vectors, batch: Array) -> int:
+    """Those with a vector and rows to meet, which then count as having met all. Returns the first row due."""
+    filled = first = directions.filled[0]
+    for index in batch:
+        if directions.met[index] < filled and vectors.scales[index] > 0:
+            group = np.uint32(directions.met[index] // GROUP)
+            directions.links[index], directions.heads[group] = directions.heads[group], index
+            directions.met[index], first = filled, min(first, group * GROUP)
+    return int(first)
 
 
 @inline
-def next_cosines(directions: Directions, vectors: Vectors, index: int) -> tuple[float, float, float, float]:
-    """With up to four rows that the candidate has not met; 0 where there is no row, or it has no vector."""
-    first, count, scale = directions.compared[index], min(4, unmet(directions, index)), vectors.scales[index]
-    directions.compared[index] += count
-    if scale == 0:
-        return 0.0, 0.0, 0.0, 0.0
-    if count == 1:
-        return dot32(vector(vectors, index), directions.rows[first]) * scale, 0.0, 0.0, 0.0
-    a, b, c, d = four_dots(vector(vectors, index), directions.rows[first:])
-    return a * scale, b * scale, c * scale, d * scale
-
-
-@inline
-def highest_cosine(directions: Directions, vectors: Vectors, index: int, enough: float) -> float:
-    """The highest with the rows not yet met, at least 0. Stops early once it is over `enough`."""
-    highest = 0.0
-    while unmet(directions, index) and highest <= enough:
-        a, b, c, d = next_cosines(directions, vectors, index)
-        highest = max(highest, max(max(a, b), max(c, d)))
-    return highest
+def compare(directions: Directions, vectors: Vectors, first: int, count: int) -> int:
+    """Fill `products` for the group that starts at row `first`. Returns how many are now under way."""
+    index, directions.heads[first // GROUP] = directions.heads[first // GROUP], _NONE
+    while index != _NONE:
+        directions.active[count], index = index, directions.links[index]
+        count += 1
+    chosen, rows = directions.active[:count], directions.rows[first:]
+    dot_table(vectors.values, vectors.starts, chosen, directions.products, rows, vectors.dimensions)
+    return count

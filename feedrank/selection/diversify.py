@@ -6,13 +6,15 @@ from functools import cache
 from typing import Any
 
 import numpy as np
+from numba import types
 from numpy.typing import ArrayLike, NDArray
 
-from feedrank.jit import Array, kernel, stage
-from feedrank.jit.dots import dot32
-from feedrank.selection.greedy import greedy_for, named_for
+from feedrank.jit import Array, inline, kernel, stage
+from feedrank.jit.arrays import counting
+from feedrank.selection.greedy import UNUSABLE, greedy_for, named_for, new_scan, take
+from feedrank.selection.lengths import UNMEASURED, measure
 from feedrank.selection.names import METHODS
-from feedrank.selection.pool import Pool, Topics, Vectors, inverse_length
+from feedrank.selection.pool import BATCH, Pool, Topics, Vectors, inverse_length
 
 _CLUSTERS = 5
 
@@ -34,38 +36,30 @@ def diversify(
     `proportional` and `coverage` need `topics`, a matrix of weights in 0..1 with a row for each candidate,
     and take `intents`, a weight for each of its columns. Raises ValueError.
     """
-    matrix, scores, k = _as_float32(embeddings), np.array(relevance, np.float64), operator.index(k)
-    method = method.lower()
-    _check(matrix, scores, k, method, strength, window)
-    if k == 0 or not scores.size:
-        return np.zeros(0, np.int64)
-    pick_all, reads_topics = _picker(method if strength else "none")
-    wanted = _topics(topics, intents, len(matrix)) if reads_topics else None
-    return pick_all(matrix, scores, wanted, min(k, len(scores)), float(strength), min(window or 0, k + 1))
-
-
-def _as_float32(embeddings: ArrayLike) -> Array:
-    matrix = np.asarray(embeddings)
-    if matrix.dtype.itemsize > 4 and matrix.ndim == 2:
-        return _unit_rows(np.ascontiguousarray(matrix, np.float64))  # its lengths may not fit float32
-    return np.ascontiguousarray(matrix, np.float32)
-
-
-def _check(matrix: Array, scores: Array, k: int, method: str, strength: float, window: int | None) -> None:
-    if method not in METHODS:
-        raise ValueError(f"unknown method {method!r}: choose from {', '.join(METHODS)}")
+    matrix, scores, k = np.asarray(embeddings), np.asarray(relevance, np.float64, "C"), operator.index(k)
     if not 0 <= strength <= 1:
         raise ValueError(f"strength must be from 0 to 1, not {strength}")
     if k < 0:
         raise ValueError(f"k must be 0 or more, not {k}")
     if window is not None and window < 2:
         raise ValueError(f"window must be 2 or more, not {window}")
-    if scores.ndim != 1 or (
-        (matrix.size or scores.size) and (matrix.ndim != 2 or len(matrix) != len(scores))
-    ):
+    pick_all, reads_topics = _picker(method, strength > 0)
+    if scores.ndim != 1 or matrix.ndim != 2 or len(matrix) != len(scores):
+        if scores.shape == (0,) and not matrix.size:
+            return np.zeros(0, np.int64)
         raise ValueError(
             f"need a row of embeddings for each relevance, not shapes {matrix.shape} and {scores.shape}"
         )
+    count = len(scores)
+    if k == 0 or count == 0:
+        return np.zeros(0, np.int64)
+    if matrix.itemsize > 4:
+        matrix = _unit_rows(np.ascontiguousarray(matrix, np.float64))  # its lengths may not fit float32
+    wanted = _topics(topics, intents, count) if reads_topics else None
+    picks = np.empty(k if k < count else count, np.int64)
+    span = operator.index(window) if window is not None and window <= len(picks) else 0
+    made = pick_all(np.ascontiguousarray(matrix, np.float32), scores, wanted, float(strength), span, picks)
+    return picks if made == len(picks) else picks[:made]
 
 
 def _topics(topics: ArrayLike | None, intents: ArrayLike | None, count: int) -> tuple[Array, Array]:
@@ -88,15 +82,31 @@ def _unit_rows(matrix: Array) -> Array:
     return units
 
 
+@inline
+def _keep_finite(relevance: Array, kept: Array) -> None:
+    count = 0
+    for index in range(len(relevance)):
+        kept[count], relevance[count] = index, relevance[index]
+        count += np.isfinite(relevance[index])
+
+
 @stage
-def _vectors(matrix: Array, kept: Array) -> Vectors:
+def _unmeasured(matrix: Array, kept: Array) -> Vectors:
     starts, scales = np.empty(len(kept), np.int64), np.empty(len(kept))
     for index in range(len(kept)):
-        row = matrix[kept[index]]
-        squared = dot32(row, row)
-        starts[index] = kept[index] * len(row)
-        scales[index] = 1 / np.sqrt(squared) if 1e-30 < squared < 1e30 else inverse_length(row)
+        starts[index], scales[index] = kept[index] * matrix.shape[1], UNMEASURED
     return Vectors(matrix.reshape(matrix.size), starts, scales, matrix.shape[1])
+
+
+@stage
+def _measure_all(vectors: Vectors) -> None:
+    everyone, new, squares = (
+        counting(len(vectors.scales)),
+        np.empty(BATCH, np.uint32),
+        np.empty(BATCH, np.float32),
+    )
+    for first in range(0, len(everyone), BATCH):
+        measure(vectors, everyone[first : first + BATCH], new, squares)
 
 
 @stage
@@ -119,28 +129,61 @@ def _sparse(topics: tuple[Array, Array] | None, kept: Array) -> Topics:
 
 
 @cache
-def _picker(name: str) -> tuple[Callable[..., Array], bool]:
-    """(the kernel, whether it reads topics)"""
-    method, begin, best, take = greedy_for(name)
+def _picker(name: str, is_diverse: bool) -> tuple[Callable[..., int], bool]:
+    """(the compiled function, which takes its arguments' types on trust; whether it reads topics)"""
+    if name.lower() not in METHODS:
+        raise ValueError(f"unknown method {name.lower()!r}: choose from {', '.join(METHODS)}")
+    name = name.lower() if is_diverse else "none"
+    method, advance, best = greedy_for(name, measures=True)
+    start, reads_every_vector = method.start, "every vector" in method.READS
     lowest = 0.0 if name in ("dpp", "xquad", "clusters") else -np.inf
     refusal = f"{name} needs relevance of 0 or more"
 
     @kernel
     @named_for(name)
-    def pick_all(matrix: Array, scores: Array, topics: Any, k: int, strength: float, window: int) -> Any:
-        kept, count = np.empty(len(scores), np.int64), 0
+    def pick_all(
+        matrix: Array, scores: Array, topics: Any, strength: float, window: int, picks: Array
+    ) -> int:
+        kept, relevance = counting(len(scores)), np.empty(len(scores))
+        count = negatives = 0
         for index in range(len(scores)):
-            if -np.inf < scores[index] < lowest:
-                raise ValueError(refusal)
-            kept[count], scores[count] = index, scores[index]
+            relevance[index] = scores[index]
             count += np.isfinite(scores[index])
-        vectors, sparse = _vectors(matrix, kept[:count]), _sparse(topics, kept[:count])
-        pool = Pool(count, scores[:count], vectors, sparse, min(k, count), strength, window, 0.0, _CLUSTERS)
-        (state, scan), one_open_kind = begin(pool), np.zeros(count, np.int32)
-        for position in range(pool.size):
-            take(state, pool, scan, best(state, pool, scan, one_open_kind, one_open_kind), position)
-        for position in range(pool.size):
-            scan.picks[position] = kept[scan.picks[position]]
-        return scan.picks
+            negatives += (scores[index] < lowest) & (scores[index] > -np.inf)
+        if negatives:
+            raise ValueError(refusal)
+        if count < len(scores):
+            _keep_finite(relevance, kept)
+        vectors, sparse, size = (
+            _unmeasured(matrix, kept[:count]),
+            _sparse(topics, kept[:count]),
+            min(len(picks), count),
+        )
+        pool = Pool(count, relevance[:count], vectors, sparse, size, strength, window, 0.0, _CLUSTERS)
+        one_open_kind, must_measure = np.zeros(count, np.int32), reads_every_vector
+        while True:
+            if must_measure:
+                _measure_all(vectors)
+            state, scan, index = start(pool), new_scan(pool), 0
+            for position in range(size):
+                advance(state, pool, scan, position)
+                index = best(state, pool, scan, one_open_kind, one_open_kind)
+                if index == UNUSABLE:
+                    break
+                take(pool, scan, index, position)
+                picks[position] = kept[index]
+            if index != UNUSABLE:
+                return size
+            must_measure = True  # to find it a donor
 
-    return pick_all, "topics" in method.READS
+    reads_topics = "topics" in method.READS
+    topics = types.Tuple([types.float64[:, ::1], types.float64[::1]]) if reads_topics else types.none
+    signature = (
+        types.float32[:, ::1],
+        types.float64[::1],
+        topics,
+        types.float64,
+        types.int64,
+        types.int64[::1],
+    )
+    return pick_all.compile(signature), reads_topics  # type: ignore[attr-defined]

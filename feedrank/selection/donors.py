@@ -3,7 +3,7 @@
 import numpy as np
 
 from feedrank.jit import Array, routine, stage
-from feedrank.jit.arrays import falling_order
+from feedrank.jit.arrays import counting, falling_order
 from feedrank.selection.pool import Pool
 
 
@@ -13,9 +13,7 @@ def first_donors(pool: Pool) -> tuple[Array, Array]:
 
     One with a vector is its own donor. The order is empty if all have a vector, or none has.
     """
-    donors, embedded = np.empty(pool.candidates, np.uint32), 0
-    for index in range(pool.candidates):
-        donors[index] = index
+    donors, embedded = counting(pool.candidates), 0
     for scale in pool.vectors.scales[: pool.candidates]:
         embedded += scale > 0
     if embedded == 0 or embedded == pool.candidates:

@@ -1,7 +1,7 @@
 """Lazy greedy selection, compiled once for each method.
 
-Stale gains are upper bounds, so only a candidate whose bound beats the best exact gain is refreshed. Blocks
-of candidates remember their highest bound, and most blocks are never opened.
+Stale gains are upper bounds, so only a candidate whose bound beats the best exact gain is refreshed. That is
+done in batches, in which a method takes its dot products several times faster than one by one.
 """
 
 from collections.abc import Callable
@@ -11,20 +11,25 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from feedrank.jit import Array, Function, inline, routine, stage
+from feedrank.jit import Array, Function, inline, stage
+from feedrank.jit.scans import BLOCK, LANES, highest_in_lanes, lowest_bit, reaching
 from feedrank.selection.donors import assign_donors, first_donors
-from feedrank.selection.pool import Gains, Pool
+from feedrank.selection.lengths import measure
+from feedrank.selection.pool import BATCH, Gains, Pool
 
-_BLOCK = 16
 _ROUNDING = 1e-9
+UNUSABLE = -2
+_LOWEST = float(np.finfo(np.float64).min)
 
 
 class Scan(NamedTuple):
     gains: Gains
+    bounds: Array  # each candidate's gain when it was last looked at; minus infinity if it is taken
     taken: Array
     donors: Array  # whose `spread` each candidate has: its own, if it has a vector
     donor_order: Array
-    ceilings: Array  # the highest bound in each block
+    batch: Array  # a row of contenders, and a row of their donors
+    squares: Array
     picks: Array  # the end of the previous page, then this one's picks
 
 
@@ -32,9 +37,8 @@ class Greedy(NamedTuple):
     """One method's part in a search. All of these are for compiled code."""
 
     method: Any
-    begin: Callable[[Pool], tuple[Any, Scan]]
+    advance: Callable[[Any, Pool, Scan, int], None]
     best: Callable[[Any, Pool, Scan, Array, Array], int]
-    take: Callable[[Any, Pool, Scan, int, int], None]
 
 
 def named_for(name: str) -> Callable[[Function], Function]:
@@ -60,42 +64,82 @@ def _beats(pool: Pool, index: int, gain: float, best: int, best_gain: float) -> 
     return bool(best < 0 or (relevance[index], best) > (relevance[best], index))
 
 
-@routine
-def _measure_blocks(pool: Pool, scan: Scan) -> None:
-    for block in range(len(scan.ceilings)):
-        ceiling = -np.inf
-        for index in range(block * _BLOCK, min((block + 1) * _BLOCK, pool.candidates)):
-            ceiling = max(ceiling, -np.inf if scan.taken[index] else gain_of(scan, index))
-        scan.ceilings[block] = ceiling
+@inline
+def _renew_bounds(pool: Pool, scan: Scan) -> None:
+    base, spread = scan.gains
+    for index in range(pool.candidates):
+        gain = base[index] + spread[index]
+        scan.bounds[index] = -np.inf if scan.taken[index] else gain
+    for index in range(len(scan.donor_order)):
+        scan.bounds[index] = -np.inf if scan.taken[index] else gain_of(scan, index)
 
 
 @stage
-def _new_scan(pool: Pool) -> Scan:
+def new_scan(pool: Pool) -> Scan:
     count, earlier = pool.candidates, len(pool.relevance) - pool.candidates
     (donors, donor_order), picks = first_donors(pool), np.empty(earlier + pool.size, np.int64)
     for index in range(earlier):
         picks[index] = count + index
-    gains, ceilings = Gains(np.empty(count), np.empty(count)), np.empty((count + _BLOCK - 1) // _BLOCK)
-    return Scan(gains, np.zeros(count, np.bool_), donors, donor_order, ceilings, picks)
+    gains, bounds = Gains(np.empty(count), np.empty(count)), np.empty((count // BLOCK + 1) * BLOCK)
+    bounds[count:] = -np.inf
+    batch, squares = np.empty((2, BATCH), np.uint32), np.empty(BATCH, np.float32)
+    return Scan(gains, bounds, np.zeros(count, np.bool_), donors, donor_order, batch, squares, picks)
 
 
 @inline
-def _highest_block(scan: Scan) -> int:
-    highest = 0
-    for block in range(len(scan.ceilings)):
-        if scan.ceilings[block] > scan.ceilings[highest]:
-            highest = block
-    return highest
+def _favourites(scan: Scan, kind_of: Array, barred: Array) -> int:
+    """A first batch: some of the highest bounds, the best of which rules out most other candidates."""
+    batch, count = scan.batch[0], 0
+    highest_in_lanes(scan.bounds, batch)
+    for lane in range(LANES):
+        index = batch[count] = batch[lane]
+        count += scan.bounds[index] > -np.inf and not barred[kind_of[index]]
+    return count
+
+
+@inline
+def _contenders(
+    pool: Pool, scan: Scan, kind_of: Array, barred: Array, block: int, leader: int, floor: float, enough: int
+) -> tuple[int, int]:
+    """A batch of those whose bound beats the leader, from `block` on: (their number, the next block)."""
+    batch, count = scan.batch[0], 0
+    while block < len(scan.bounds) and count < enough:
+        bits = reaching(scan.bounds, block, floor)
+        while bits:
+            index: Any = np.uint32(block + lowest_bit(bits))  # unsigned, which saves a check for negatives
+            bits &= bits - 1
+            batch[np.uint32(count)] = index
+            count += _beats(pool, index, scan.bounds[index], leader, floor) and not barred[kind_of[index]]
+        block += BLOCK
+    return count, block
+
+
+@inline
+def _list_donors(scan: Scan, count: int, floor: float) -> float:
+    """Returns a floor under which a donor's gain puts its borrower's under `floor` too."""
+    base, lead = scan.gains.base, 0.0
+    for slot in range(count):
+        index = scan.batch[0, slot]
+        scan.batch[1, slot] = scan.donors[index]
+        lead = max(lead, base[index] - base[scan.donors[index]])
+    return float(floor - lead - _ROUNDING * (1 + abs(floor)))
+
+
+@inline
+def take(pool: Pool, scan: Scan, index: int, position: int) -> None:
+    scan.taken[index], scan.bounds[index] = True, -np.inf
+    scan.picks[len(pool.relevance) - pool.candidates + position] = index
 
 
 @cache
-def greedy_for(name: str) -> Greedy:
+def greedy_for(name: str, measures: bool = False) -> Greedy:
+    """If it `measures`, scales may be UNMEASURED, and `best` gives UNUSABLE where one turns out to be 0."""
     method = import_module(f"feedrank.selection.methods.{name}")
-    start, reset, pick, refresh, rises = method.start, method.reset, method.pick, method.refresh, method.RISES
+    reset, pick, refresh, rescores = method.reset, method.pick, method.refresh, method.RESCORES
 
-    @routine
+    @inline
     @named_for(name)
-    def count_picks(state: Any, pool: Pool, scan: Scan, made: int) -> None:
+    def advance(state: Any, pool: Pool, scan: Scan, made: int) -> None:
         """Bring the gains up to date after `made` picks on this page."""
         end = len(pool.relevance) - pool.candidates + made
         replays = made == 0 or 0 < pool.window <= end
@@ -104,47 +148,30 @@ def greedy_for(name: str) -> Greedy:
         first = max(0, end - pool.window + 1) if pool.window else end - made
         for index in scan.picks[first if replays else end - 1 : end]:
             pick(state, pool, scan.gains, index)
-        assign_donors(pool, scan.donor_order, scan.taken, scan.donors)
-        if replays or rises or len(scan.donor_order):
-            _measure_blocks(pool, scan)
-
-    @stage
-    @named_for(name)
-    def begin(pool: Pool) -> tuple[Any, Scan]:
-        state, scan = start(pool), _new_scan(pool)
-        count_picks(state, pool, scan, 0)
-        return state, scan
-
-    @routine
-    @named_for(name)
-    def best(state: Any, pool: Pool, scan: Scan, kind_of: Array, barred: Array) -> int:
-        """The candidate of highest gain whose kind is not barred, or -1."""
-        leader, leading_gain, first_block = -1, -np.inf, _highest_block(scan)
-        for turn in range(len(scan.ceilings)):
-            block = first_block if turn == 0 else turn - (turn <= first_block)
-            if scan.ceilings[block] < leading_gain:
-                continue
-            ceiling = -np.inf
-            for index in range(block * _BLOCK, min((block + 1) * _BLOCK, pool.candidates)):
-                if scan.taken[index]:
-                    continue
-                gain = gain_of(scan, index)
-                if _beats(pool, index, gain, leader, leading_gain) and not barred[kind_of[index]]:
-                    needed = leading_gain - scan.gains.base[index] - _ROUNDING * (1 + abs(leading_gain))
-                    refresh(state, pool, scan.gains, int(np.int64(scan.donors[index])), needed)
-                    gain = gain_of(scan, index)
-                    if _beats(pool, index, gain, leader, leading_gain):
-                        leader, leading_gain = index, gain
-                ceiling = max(ceiling, gain)
-            scan.ceilings[block] = ceiling
-        return leader
+        if len(scan.donor_order):
+            assign_donors(pool, scan.donor_order, scan.taken, scan.donors)
+        if replays or rescores or len(scan.donor_order):
+            _renew_bounds(pool, scan)
 
     @inline
     @named_for(name)
-    def take(state: Any, pool: Pool, scan: Scan, index: int, position: int) -> None:
-        scan.taken[index] = True
-        scan.picks[len(pool.relevance) - pool.candidates + position] = index
-        if position + 1 < pool.size:
-            count_picks(state, pool, scan, position + 1)
+    def best(state: Any, pool: Pool, scan: Scan, kind_of: Array, barred: Array) -> int:
+        """The candidate of highest gain whose kind is not barred, or -1."""
+        leader, floor, block, enough = -1, _LOWEST, 0, BLOCK
+        count, borrows = _favourites(scan, kind_of, barred), len(scan.donor_order) > 0
+        while True:
+            if measures and not measure(pool.vectors, scan.batch[0][:count], scan.batch[1], scan.squares):
+                return UNUSABLE
+            needed = _list_donors(scan, count, floor) if borrows else floor
+            refresh(state, pool, scan.gains, scan.batch[int(borrows)][:count], needed)
+            for index in scan.batch[0][:count]:
+                gain = scan.bounds[index] = gain_of(scan, index)
+                if _beats(pool, index, gain, leader, floor):
+                    leader, floor = int(np.int64(index)), gain
+            count, block = _contenders(pool, scan, kind_of, barred, block, leader, floor, enough)
+            if count == 0:
+                return leader
+            # Early batches are small, since the floor rises most then.
+            enough = min(4 * enough, BATCH - BLOCK)
 
-    return Greedy(method, begin, best, take)
+    return Greedy(method, advance, best)

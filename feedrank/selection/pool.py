@@ -6,6 +6,8 @@ import numpy as np
 
 from feedrank.jit import Array, inline, summation, view
 
+BATCH = 256  # the most candidates that a method is asked to refresh at once
+
 
 class Vectors(NamedTuple):
     """Vector i is `values[starts[i]:][:dimensions]`. They are float32, and only ever read."""

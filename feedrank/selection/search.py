@@ -9,8 +9,8 @@ import numpy as np
 from feedrank.jit import Array, inline, routine, stage, view
 from feedrank.selection.admission import admits, draw, floor_served, open_position
 from feedrank.selection.board import Board, is_acceptable, place, set_length
-from feedrank.selection.greedy import Scan, gain_of, greedy_for, named_for
-from feedrank.selection.pool import Pool
+from feedrank.selection.greedy import Scan, gain_of, greedy_for, named_for, new_scan, take
+from feedrank.selection.pool import BATCH, Pool
 from feedrank.selection.settle import settle
 
 PICK = np.dtype(
@@ -47,15 +47,15 @@ def _is_slot(board: Board, draws: Draws, position: int) -> bool:
 @cache
 def search_for(name: str) -> Callable[[Pool, Board, Draws, Trace], Array]:
     """A stage that returns the picks, as PICK records. Afterwards the board's demands say what was missed."""
-    method, begin, best, take = greedy_for(name)
-    refresh = method.refresh
+    method, advance, best = greedy_for(name)
+    start, refresh = method.start, method.refresh
 
     @routine
     @named_for(name)
     def record(state: Any, pool: Pool, scan: Scan, board: Board, trace: Trace, position: int) -> None:
+        for first in range(0, pool.candidates, BATCH):
+            refresh(state, pool, scan.gains, scan.donors[first : first + BATCH], -np.inf)
         for index in range(pool.candidates):
-            if not scan.taken[index]:
-                refresh(state, pool, scan.gains, int(np.int64(scan.donors[index])), -np.inf)
             trace.gains[position, index] = np.nan if scan.taken[index] else gain_of(scan, index)
             trace.barred[position, index] = board.barred[board.kind_of[index]]
 
@@ -64,11 +64,16 @@ def search_for(name: str) -> Callable[[Pool, Board, Draws, Trace], Array]:
     def fill(pool: Pool, board: Board, careful: bool, draws: Draws, trace: Trace) -> Any:
         if not careful:
             set_length(board, min(pool.size, pool.candidates))
-        state, scan = begin(pool)
+        state, scan = start(pool), new_scan(pool)
         picks = np.zeros(board.progress[0].length, PICK)
-        for position in range(len(picks)):
-            pick, index, refusals = picks[position], -1, 0
+        tells_why_short = len(trace.gains) > 0 and len(picks) < pool.size
+        for position in range(len(picks) + tells_why_short):
+            advance(state, pool, scan, position)
             open_position(board, position)
+            if position == len(picks):
+                record(state, pool, scan, board, trace, position)
+                break
+            pick, index, refusals = picks[position], -1, 0
             if _is_slot(board, draws, position):
                 index, pick.propensity = draw(board, position, draws.weights, scan.taken, draws.seed)
             while index < 0:
@@ -82,10 +87,7 @@ def search_for(name: str) -> Callable[[Pool, Board, Draws, Trace], Array]:
             pick.candidate, pick.was_forced = index, refusals > 0
             pick.floor = floor_served(board, board.kind_of[index], position)
             place(board, board.kind_of[index], position)
-            take(state, pool, scan, index, position)
-        if len(trace.gains) and len(picks) < pool.size:  # say what kept the slate short
-            open_position(board, len(picks))
-            record(state, pool, scan, board, trace, len(picks))
+            take(pool, scan, index, position)
         return is_acceptable(board), picks
 
     @view

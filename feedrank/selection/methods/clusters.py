@@ -10,8 +10,8 @@ from feedrank.jit import Array, inline, routine, stage
 from feedrank.selection.methods import none, proportional
 from feedrank.selection.pool import Gains, Pool, Topics, dot, inverse_length, similarity, vector
 
-READS = ("vectors",)
-RISES = True
+READS = ("vectors", "every vector")
+RESCORES = True
 _ROUNDS = 5
 refresh = none.refresh
 

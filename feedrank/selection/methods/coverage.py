@@ -7,7 +7,7 @@ from feedrank.selection.methods import none
 from feedrank.selection.pool import Gains, Pool
 
 READS = ("topics",)
-RISES = False
+RESCORES = True
 refresh = none.refresh
 
 

@@ -1,15 +1,13 @@
 """Greedy MAP inference for a determinantal point process: (1 - s) log r² + s log d²."""
 
-import numpy as np
-
-from feedrank.jit import inline
+from feedrank.jit import Array, inline
+from feedrank.jit.logarithm import log
 from feedrank.selection import span
-from feedrank.selection.directions import unmet
 from feedrank.selection.pool import Gains, Pool
-from feedrank.selection.span import Span
+from feedrank.selection.span import EXHAUSTED, Span
 
 READS = ("vectors",)
-RISES = False
+RESCORES = False
 start = span.start
 
 # Stands for s log 0. It is finite so that relevance still orders the rest once the rank has run out.
@@ -20,7 +18,7 @@ _IN_THE_SPAN = -1e5
 def reset(state: Span, pool: Pool, gains: Gains) -> None:
     span.reset(state)
     for index in range(pool.candidates):
-        gains.base[index] = (1 - pool.strength) * 2 * np.log(max(pool.relevance[index], 5e-324))
+        gains.base[index] = (1 - pool.strength) * 2 * log(max(pool.relevance[index], 5e-324))
         gains.spread[index] = 0.0
 
 
@@ -30,9 +28,10 @@ def pick(state: Span, pool: Pool, gains: Gains, index: int) -> None:
 
 
 @inline
-def refresh(state: Span, pool: Pool, gains: Gains, index: int, needed: float) -> None:
-    if unmet(state.basis, index):
-        # Stopping early saves nothing within one read of four, and the exponential is not free.
-        least = np.exp(needed / pool.strength) if unmet(state.basis, index) > 4 else 0.0
-        squared = span.residual(state, pool, index, least)
-        gains.spread[index] = pool.strength * np.log(squared) if squared > 0 else _IN_THE_SPAN
+def refresh(state: Span, pool: Pool, gains: Gains, batch: Array, floor: float) -> None:
+    count, residuals = span.catch_up(state, pool, batch), state.residuals
+    for slot in range(count):
+        term = pool.strength * log(residuals[slot])
+        residuals[slot] = term if residuals[slot] >= EXHAUSTED else _IN_THE_SPAN
+    for slot in range(count):
+        gains.spread[state.basis.active[slot]] = residuals[slot]

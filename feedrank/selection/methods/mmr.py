@@ -2,22 +2,23 @@
 
 from typing import NamedTuple
 
-from feedrank.jit import inline, stage
-from feedrank.selection.directions import Directions, append, clear, highest_cosine, new_directions, unmet
+from feedrank.jit import Array, inline, stage
+from feedrank.selection.directions import append
+from feedrank.selection.nearest import Nearest, catch_up, forget, new_nearest
 from feedrank.selection.pool import Gains, Pool, pick_capacity, start_from_relevance
 
 READS = ("vectors",)
-RISES = False
+RESCORES = False
 
 
 class Penalty(NamedTuple):
     weight: float
-    picks: Directions
+    nearest: Nearest
 
 
 @stage
 def penalty(pool: Pool, weight: float) -> Penalty:
-    return Penalty(weight, new_directions(pick_capacity(pool), pool.vectors.dimensions, pool.candidates))
+    return Penalty(weight, new_nearest(pick_capacity(pool), pool.vectors.dimensions, pool.candidates))
 
 
 @stage
@@ -27,18 +28,18 @@ def start(pool: Pool) -> Penalty:
 
 @inline
 def reset(state: Penalty, pool: Pool, gains: Gains) -> None:
-    clear(state.picks)
+    forget(state.nearest)
     start_from_relevance(pool, gains, 0.0)
 
 
 @inline
 def pick(state: Penalty, pool: Pool, gains: Gains, index: int) -> None:
     if state.weight > 0:
-        append(state.picks, pool.vectors, index)
+        append(state.nearest.others, pool.vectors, index)
 
 
 @inline
-def refresh(state: Penalty, pool: Pool, gains: Gains, index: int, needed: float) -> None:
-    if unmet(state.picks, index):
-        highest = highest_cosine(state.picks, pool.vectors, index, -needed / state.weight)
-        gains.spread[index] = min(gains.spread[index], -state.weight * highest)
+def refresh(state: Penalty, pool: Pool, gains: Gains, batch: Array, floor: float) -> None:
+    catch_up(state.nearest, pool.vectors, batch, gains.base, state.weight, floor)
+    for index in batch:
+        gains.spread[index] = -state.weight * state.nearest.cosines[index]

@@ -6,20 +6,23 @@ import numpy as np
 
 from feedrank.jit import Array, inline, stage
 from feedrank.jit.dots import dot32
+from feedrank.selection import rounded
 from feedrank.selection.pool import Gains, Pool, dot, start_from_relevance, vector
 
 READS = ("vectors",)
-RISES = True
+RESCORES = True
 
 
 class Centre(NamedTuple):
     total: Array  # the sum of the picks' unit vectors, so that a mean distance is one dot product
     pick_count: Array
+    rough: rounded.Rounded
 
 
 @stage
 def start(pool: Pool) -> Centre:
-    return Centre(np.zeros(pool.vectors.dimensions, np.float32), np.zeros(1, np.int64))
+    rough = rounded.new_rounded(pool.vectors.dimensions, pool.candidates)
+    return Centre(np.zeros(pool.vectors.dimensions, np.float32), np.zeros(1, np.int64), rough)
 
 
 @inline
@@ -37,6 +40,7 @@ def pick(state: Centre, pool: Pool, gains: Gains, index: int) -> None:
     for dimension in range(len(values)):
         state.total[dimension] += values[dimension] * scale
     state.pick_count[0] += 1
+    rounded.aim(state.rough, state.total)
     share = 1 / state.pick_count[0]
     # No mean distance exceeds 1 + |centre|, and the new distance is at most 2. The margin covers rounding.
     farthest = pool.strength * (1 + np.sqrt(dot(state.total, state.total)) * share)
@@ -47,8 +51,15 @@ def pick(state: Centre, pool: Pool, gains: Gains, index: int) -> None:
 
 
 @inline
-def refresh(state: Centre, pool: Pool, gains: Gains, index: int, needed: float) -> None:
-    if state.pick_count[0]:
-        scale = pool.vectors.scales[index]
-        summed = dot32(vector(pool.vectors, index), state.total) * scale if scale else 0.0
-        gains.spread[index] = pool.strength * (1 - summed / state.pick_count[0])
+def refresh(state: Centre, pool: Pool, gains: Gains, batch: Array, floor: float) -> None:
+    if state.pick_count[0] == 0:
+        return
+    rounded.multiply(state.rough, pool.vectors, batch)
+    share = 1 / state.pick_count[0]
+    for slot in range(len(batch)):
+        index = batch[slot]
+        spread = pool.strength * (1 - rounded.least_product(state.rough, slot, index) * share)
+        if gains.base[index] + spread >= floor and pool.vectors.scales[index] > 0:
+            summed = dot32(vector(pool.vectors, index), state.total) * pool.vectors.scales[index]
+            spread = pool.strength * (1 - summed * share)
+        gains.spread[index] = spread

@@ -2,11 +2,11 @@
 
 from typing import Any
 
-from feedrank.jit import inline
+from feedrank.jit import Array, inline
 from feedrank.selection.pool import Gains, Pool
 
 READS: tuple[str, ...] = ()
-RISES = False
+RESCORES = False
 
 
 @inline
@@ -26,5 +26,5 @@ def pick(state: int, pool: Pool, gains: Gains, index: int) -> None:
 
 
 @inline
-def refresh(state: Any, pool: Pool, gains: Gains, index: int, needed: float) -> None:
+def refresh(state: Any, pool: Pool, gains: Gains, batch: Array, floor: float) -> None:
     """Every gain is exact already."""

@@ -13,7 +13,7 @@ from feedrank.selection.methods import mmr
 from feedrank.selection.pool import Gains, Pool, Topics
 
 READS = ("topics",)
-RISES = True
+RESCORES = True
 
 
 class Seats(NamedTuple):
@@ -83,5 +83,5 @@ def pick(state: Seats, pool: Pool, gains: Gains, index: int) -> None:
 
 
 @inline
-def refresh(state: Seats, pool: Pool, gains: Gains, index: int, needed: float) -> None:
-    mmr.refresh(state.penalty, pool, gains, index, needed)
+def refresh(state: Seats, pool: Pool, gains: Gains, batch: Array, floor: float) -> None:
+    mmr.refresh(state.penalty, pool, gains, batch, floor)

@@ -2,14 +2,13 @@
 
 import numpy as np
 
-from feedrank.jit import inline
+from feedrank.jit import Array, inline
 from feedrank.selection import span
-from feedrank.selection.directions import unmet
 from feedrank.selection.pool import Gains, Pool, start_from_relevance
-from feedrank.selection.span import Span
+from feedrank.selection.span import EXHAUSTED, Span
 
 READS = ("vectors",)
-RISES = False
+RESCORES = False
 start = span.start
 
 
@@ -25,7 +24,9 @@ def pick(state: Span, pool: Pool, gains: Gains, index: int) -> None:
 
 
 @inline
-def refresh(state: Span, pool: Pool, gains: Gains, index: int, needed: float) -> None:
-    if unmet(state.basis, index):
-        squared = span.residual(state, pool, index, max(0.0, needed / pool.strength) ** 2)
-        gains.spread[index] = pool.strength * np.sqrt(squared)
+def refresh(state: Span, pool: Pool, gains: Gains, batch: Array, floor: float) -> None:
+    for slot in range(span.catch_up(state, pool, batch)):
+        squared = state.residuals[slot]
+        gains.spread[state.basis.active[slot]] = pool.strength * np.sqrt(
+            squared if squared >= EXHAUSTED else 0.0
+        )

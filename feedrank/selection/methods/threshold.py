@@ -5,19 +5,20 @@ MMR gives up relevance for distance between items that were already far apart. T
 
 import numpy as np
 
-from feedrank.jit import inline
-from feedrank.selection.directions import highest_cosine
+from feedrank.jit import Array, inline
 from feedrank.selection.methods import mmr
 from feedrank.selection.methods.mmr import Penalty
+from feedrank.selection.nearest import catch_up
 from feedrank.selection.pool import Gains, Pool
 
 READS = ("vectors",)
-RISES = False
+RESCORES = False
 start, reset, pick = mmr.start, mmr.reset, mmr.pick
 
 
 @inline
-def refresh(state: Penalty, pool: Pool, gains: Gains, index: int, needed: float) -> None:
-    nearest = highest_cosine(state.picks, pool.vectors, index, np.inf)
-    if nearest > 1 - pool.strength:
-        gains.spread[index] = min(gains.spread[index], -pool.strength * (1 + nearest) / 2)
+def refresh(state: Penalty, pool: Pool, gains: Gains, batch: Array, floor: float) -> None:
+    catch_up(state.nearest, pool.vectors, batch, gains.base, 0.0, -np.inf)
+    for index in batch:
+        nearest = state.nearest.cosines[index]
+        gains.spread[index] = -pool.strength * (1 + nearest) / 2 if nearest > 1 - pool.strength else 0.0

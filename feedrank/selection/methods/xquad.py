@@ -12,7 +12,7 @@ from feedrank.selection.methods import mmr
 from feedrank.selection.pool import Gains, Pool
 
 READS = ("topics",)
-RISES = False
+RESCORES = True
 
 
 class Unserved(NamedTuple):
@@ -57,5 +57,5 @@ def pick(state: Unserved, pool: Pool, gains: Gains, index: int) -> None:
 
 
 @inline
-def refresh(state: Unserved, pool: Pool, gains: Gains, index: int, needed: float) -> None:
-    mmr.refresh(state.penalty, pool, gains, index, needed)
+def refresh(state: Unserved, pool: Pool, gains: Gains, batch: Array, floor: float) -> None:
+    mmr.refresh(state.penalty, pool, gains, batch, floor)

@@ -77,22 +77,22 @@ def _four_rows(builder: Any, rows: Any) -> list[Any]:
 
 
 def _tabulate(
-    context: Any, builder: Any, arrays: Sequence[Any], heights: Sequence[int], dots: Callable[[Any], Any]
+    context: Any, builder: Any, arrays: Sequence[Any], columns: int, dots: Callable[[Any], Any]
 ) -> Any:
-    """Take the chosen vectors through `dots`, as many at a time as the CPU's registers hold."""
+    """Take the chosen vectors through `dots`, as many at a time as the CPU's registers hold totals for."""
     values, starts, chosen, out = arrays
-    has_wide_registers = "+avx512f" in context.codegen().magic_tuple()[2]
+    tallest = min(8, (16 if "+avx512f" in context.codegen().magic_tuple()[2] else 4) // columns)
 
     def vector(slot: Any) -> Any:
         index = builder.zext(builder.load(builder.gep(chosen.data, [slot])), INTEGER)
         return builder.gep(values.data, [builder.load(builder.gep(starts.data, [index]))])
 
     done = INTEGER(0)
-    for height in heights if has_wide_registers else sorted({max(1, h // 4) for h in heights}, reverse=True):
+    for height in sorted({tallest, min(tallest, 2), 1}, reverse=True):
         end = builder.and_(chosen.nitems, INTEGER(-height))
         with stepping(builder, done, end, height) as slot:
             sums = dots([vector(builder.add(slot, INTEGER(offset))) for offset in range(height)])
-            lanes.store(builder, out.data, builder.mul(slot, INTEGER(sums.type.count // height)), sums)
+            lanes.store(builder, out.data, builder.mul(slot, INTEGER(columns)), sums)
         done = end
     return context.get_dummy_value()
 
@@ -134,7 +134,7 @@ def _dot_table(typing: Any, values: Any, starts: Any, chosen: Any, out: Any, row
         def dots(lefts: list[Any]) -> Any:
             return _float_dots(builder, [(left, right) for left in lefts for right in rights], count)
 
-        return _tabulate(context, builder, arrays, (4, 2, 1), dots)
+        return _tabulate(context, builder, arrays, 4, dots)
 
     if _is_choice(values, starts, chosen, types.float32) and are_plain(
         (out, types.float32), (rows, types.float32)
@@ -147,7 +147,7 @@ def _squared_lengths(typing: Any, values: Any, starts: Any, chosen: Any, out: An
     def generate(context: Any, builder: Any, *call: Any) -> Any:
         *arrays, count = unpacked(context, builder, *call)
         return _tabulate(
-            context, builder, arrays, (8, 1), lambda rows: _float_dots(builder, [(r, r) for r in rows], count)
+            context, builder, arrays, 1, lambda rows: _float_dots(builder, [(r, r) for r in rows], count)
         )
 
     if _is_choice(values, starts, chosen, types.float32) and are_plain((out, types.float32)):
@@ -159,7 +159,7 @@ def _rounded_dots(typing: Any, values: Any, starts: Any, chosen: Any, out: Any, 
     def generate(context: Any, builder: Any, *call: Any) -> Any:
         *arrays, one = unpacked(context, builder, *call)
         return _tabulate(
-            context, builder, arrays, (8, 1), lambda rows: _integer_dots(builder, rows, one.data, one.nitems)
+            context, builder, arrays, 1, lambda rows: _integer_dots(builder, rows, one.data, one.nitems)
         )
 
     if _is_choice(values, starts, chosen, types.int8) and are_plain((out, types.int32), (right, types.int16)):

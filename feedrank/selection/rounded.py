@@ -9,6 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from feedrank.jit import Array, inline, stage, summation
+from feedrank.jit.arrays import counting
 from feedrank.jit.dots import ROUNDED_LANES, rounded_dots
 from feedrank.selection.pool import BATCH, Vectors, vector
 
@@ -17,9 +18,9 @@ _BYTE, _SHORT = 127, 32767
 
 class Rounded(NamedTuple):
     values: Array
-    starts: Array  # -1 until the candidate is first wanted
-    steps: Array  # what 1 stands for in each candidate's bytes
-    used: Array
+    starts: Array
+    steps: Array  # what 1 stands for in each candidate's bytes; -1 until it is first wanted
+    everyone: Array
     target: Array
     target_terms: Array  # its step, and the most that rounding takes off a product for each candidate's step
     products: Array
@@ -28,14 +29,17 @@ class Rounded(NamedTuple):
 @stage
 def new_rounded(dimensions: int, candidates: int) -> Rounded:
     width = (dimensions + ROUNDED_LANES - 1) & -ROUNDED_LANES
+    starts, steps = np.empty(candidates, np.int64), np.empty(candidates)
+    for index in range(candidates):
+        starts[index], steps[index] = index * width, -1.0
     return Rounded(
         np.empty(candidates * width, np.int8),  # padding meets the target's zeros
-        np.full(candidates, -1),
-        np.empty(candidates),
-        np.zeros(1, np.int64),
+        starts,
+        steps,
+        counting(candidates),
         np.zeros(width, np.int16),
         np.zeros(2),
-        np.empty(BATCH, np.int32),
+        np.empty(max(BATCH, candidates), np.int32),
     )
 
 
@@ -70,12 +74,16 @@ def aim(rounded: Rounded, target: Array) -> None:
 @inline
 def multiply(rounded: Rounded, vectors: Vectors, batch: Array) -> None:
     for index in batch:
-        if rounded.starts[index] < 0:
-            start, scale = rounded.used[0], vectors.scales[index]
-            step = _round(vector(vectors, index), rounded.values[start:], _BYTE) if scale else 0.0
-            rounded.starts[index], rounded.steps[index] = start, step * scale
-            rounded.used[0] += len(rounded.target)
+        if rounded.steps[index] < 0:
+            row, scale = rounded.values[rounded.starts[index] :], vectors.scales[index]
+            rounded.steps[index] = _round(vector(vectors, index), row, _BYTE) * scale if scale else 0.0
     rounded_dots(rounded.values, rounded.starts, batch, rounded.products, rounded.target)
+
+
+@inline
+def multiply_all(rounded: Rounded) -> None:
+    """Slots are then the candidates' indices. Products mean nothing for those that were never wanted."""
+    rounded_dots(rounded.values, rounded.starts, rounded.everyone, rounded.products, rounded.target)
 
 
 @inline

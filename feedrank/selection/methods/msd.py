@@ -33,6 +33,12 @@ def reset(state: Centre, pool: Pool, gains: Gains) -> None:
 
 
 @inline
+def _spread_at_most(state: Centre, strength: float, slot: int, index: int) -> float:
+    share = 1 / state.pick_count[0]
+    return float(strength * (1 - rounded.least_product(state.rough, slot, index) * share))
+
+
+@inline
 def pick(state: Centre, pool: Pool, gains: Gains, index: int) -> None:
     scale, values = pool.vectors.scales[index], vector(pool.vectors, index)
     if scale == 0:
@@ -41,13 +47,20 @@ def pick(state: Centre, pool: Pool, gains: Gains, index: int) -> None:
         state.total[dimension] += values[dimension] * scale
     state.pick_count[0] += 1
     rounded.aim(state.rough, state.total)
-    share = 1 / state.pick_count[0]
+    (base, spread), steps = gains, state.rough.steps
+    strength, share = pool.strength, 1 / state.pick_count[0]
     # No mean distance exceeds 1 + |centre|, and the new distance is at most 2. The margin covers rounding.
-    farthest = pool.strength * (1 + np.sqrt(dot(state.total, state.total)) * share)
+    farthest = strength * (1 + np.sqrt(dot(state.total, state.total)) * share)
+    likely_best, contenders = (1 - strength) * pool.relevance[index] + strength, 0
     for other in range(pool.candidates):
-        gains.spread[other] = (
-            min(farthest, gains.spread[other] * (1 - share) + 2 * pool.strength * share) + 1e-5
-        )
+        spread[other] = min(farthest, spread[other] * (1 - share) + 2 * strength * share) + 1e-5
+        contenders += (base[other] + spread[other] >= likely_best) & (steps[other] >= 0)
+    # Where most would need a refresh, one sweep costs less. A window's replay needs it only at its end.
+    if 2 * contenders > pool.candidates and state.pick_count[0] >= pool.window - 1:
+        rounded.multiply_all(state.rough)
+        for other in range(pool.candidates):
+            tighter = _spread_at_most(state, strength, other, other)
+            spread[other] = tighter if steps[other] >= 0 else spread[other]
 
 
 @inline
@@ -58,7 +71,7 @@ def refresh(state: Centre, pool: Pool, gains: Gains, batch: Array, floor: float)
     share = 1 / state.pick_count[0]
     for slot in range(len(batch)):
         index = batch[slot]
-        spread = pool.strength * (1 - rounded.least_product(state.rough, slot, index) * share)
+        spread = _spread_at_most(state, pool.strength, slot, index)
         if gains.base[index] + spread >= floor and pool.vectors.scales[index] > 0:
             summed = dot32(vector(pool.vectors, index), state.total) * pool.vectors.scales[index]
             spread = pool.strength * (1 - summed * share)

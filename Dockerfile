@@ -1,6 +1,6 @@
 FROM python:3.12-slim AS worker
 
-# Kernels are compiled for one kind of CPU. The folder stays writable, in case the image runs on another.
+# The kernels' folder stays writable for an x86 CPU without AVX2, which compiles its own.
 ENV PYTHONUNBUFFERED=1 PIP_NO_CACHE_DIR=1 NUMBA_CACHE_DIR=/var/cache/feedrank
 RUN useradd --uid 10001 --no-create-home feedrank && install -d -o feedrank "$NUMBA_CACHE_DIR"
 
@@ -9,7 +9,7 @@ COPY feedrank /src/feedrank
 RUN pip install --constraint /src/constraints.txt /src
 
 USER 10001
-RUN feedrank compile
+RUN feedrank compile --portable
 
 ENTRYPOINT ["feedrank"]
 CMD ["worker"]

@@ -1,12 +1,23 @@
 """`feedrank compile`."""
 
+from typing import Annotated
+
 import typer
 
 from feedrank.cli.terminal import printable
 
 
-def compile_all() -> None:
+def compile_all(
+    portable: Annotated[
+        bool, typer.Option("--portable", help="For an image that will run on other CPUs than this one.")
+    ] = False,
+) -> None:
     """Compile the kernels of every diversity method now, instead of on first use."""
+    from feedrank.jit.cpu import compile_portably
+
+    if portable:
+        compile_portably()
+
     from feedrank.jit.cache import cache_folder
     from feedrank.selection.names import METHODS
     from feedrank.service.warm_up import compile_kernels

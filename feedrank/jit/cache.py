@@ -19,6 +19,8 @@ import numba
 import numpy as np
 from numba.core import caching, compiler, serialize
 
+from feedrank.jit.cpu import portable_cpu
+
 _ROOT = Path(__file__).parent.parent
 _REACHES = {
     "jit": (),
@@ -56,19 +58,20 @@ class KernelCache(caching.NullCache):  # type: ignore[misc]
 
     def load_overload(self, signature: Any, target: Any) -> Any:
         target.refresh()
-        try:
-            payload = pickle.loads(self._path(signature, target.codegen()).read_bytes())
-        except (OSError, EOFError, pickle.UnpicklingError):
-            return None
-        return compiler.CompileResult._rebuild(target, *payload)
+        own = target.codegen().magic_tuple()
+        for machine in (own, (own[0], portable_cpu(), "")):
+            with contextlib.suppress(OSError, EOFError, pickle.UnpicklingError):
+                payload = pickle.loads(self._path(signature, machine).read_bytes())
+                return compiler.CompileResult._rebuild(target, *payload)
+        return None
 
     def save_overload(self, signature: Any, compiled: Any) -> None:
         draft = self._folder / f"{uuid.uuid4().hex}.draft"
         with contextlib.suppress(OSError):
             self._folder.mkdir(parents=True, exist_ok=True)
             draft.write_bytes(serialize.dumps(compiled._reduce()))
-            draft.replace(self._path(signature, compiled.codegen))
+            draft.replace(self._path(signature, compiled.codegen.magic_tuple()))
 
-    def _path(self, signature: Any, codegen: Any) -> Path:
-        variant = hashlib.sha256(f"{signature} {codegen.magic_tuple()}".encode()).hexdigest()[:16]
+    def _path(self, signature: Any, machine: tuple[str, str, str]) -> Path:
+        variant = hashlib.sha256(f"{signature} {machine}".encode()).hexdigest()[:16]
         return self._folder / f"{self._name}-{variant}"

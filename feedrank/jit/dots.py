@@ -76,12 +76,16 @@ def _four_rows(builder: Any, rows: Any) -> list[Any]:
     return [builder.gep(rows.data, [builder.mul(width, INTEGER(row))]) for row in range(4)]
 
 
+def totals_in_registers(context: Any) -> int:
+    return 16 if "+avx512f" in context.codegen().magic_tuple()[2] else 4
+
+
 def _tabulate(
     context: Any, builder: Any, arrays: Sequence[Any], columns: int, dots: Callable[[Any], Any]
 ) -> Any:
     """Take the chosen vectors through `dots`, as many at a time as the CPU's registers hold totals for."""
     values, starts, chosen, out = arrays
-    tallest = min(8, (16 if "+avx512f" in context.codegen().magic_tuple()[2] else 4) // columns)
+    tallest = min(8, totals_in_registers(context) // columns)
 
     def vector(slot: Any) -> Any:
         index = builder.zext(builder.load(builder.gep(chosen.data, [slot])), INTEGER)

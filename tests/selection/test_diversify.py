@@ -69,3 +69,10 @@ def test_negative_relevance_is_taken_as_given_but_dpp_refuses_it():
 def test_wrong_arguments_are_named(changes, cause):
     with pytest.raises(ValueError, match=cause):
         diversify(**{"embeddings": EMBEDDINGS, "relevance": RELEVANCE, "k": 5} | changes)
+
+
+@pytest.mark.parametrize("window", [11, 10**30])
+def test_a_window_longer_than_the_slate_is_no_window(window):
+    assert list(diversify(EMBEDDINGS, RELEVANCE, 10, window=window)) == list(
+        diversify(EMBEDDINGS, RELEVANCE, 10)
+    )

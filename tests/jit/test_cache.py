@@ -1,0 +1,78 @@
+"""Each case is a new process, on a copy of the package whose source it may edit."""
+
+import os
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+import feedrank
+
+PROGRAM = """
+{first}
+import numpy as np
+from feedrank.jit.keys import key_set
+print(len(key_set(np.arange(1, 4))), "compiled" if key_set.stats.cache_misses else "loaded")
+"""
+PORTABLY = "from feedrank.jit.cpu import compile_portably; compile_portably()"
+
+
+@pytest.fixture
+def run(tmp_path):
+    shutil.copytree(Path(feedrank.__file__).parent / "jit", tmp_path / "feedrank" / "jit")
+    (tmp_path / "feedrank" / "__init__.py").touch()
+
+    def in_new_process(first="", **variables):
+        result = subprocess.run(
+            [sys.executable, "-B", "-c", PROGRAM.format(first=first)],
+            cwd=tmp_path,
+            env=os.environ | {"NUMBA_CACHE_DIR": str(tmp_path / "cache")} | variables,
+            capture_output=True,
+            text=True,
+            timeout=120,
+        )
+        assert result.stderr == ""
+        return result.stdout.strip()
+
+    return in_new_process
+
+
+def changes_in(folder):
+    return {path: path.stat().st_mtime_ns for path in folder.rglob("*")}
+
+
+def test_a_second_run_loads_its_kernels_and_writes_nothing(run, tmp_path):
+    assert run() == "32 compiled"
+    before = changes_in(tmp_path)
+    assert run() == "32 loaded"
+    assert changes_in(tmp_path) == before
+
+
+def test_kernels_run_where_nothing_can_be_written(run, tmp_path):
+    (tmp_path / "cache").touch()  # unlike permissions, a file in the way stops root too
+    assert run() == "32 compiled"
+
+
+def test_a_change_to_the_source_is_compiled_afresh(run, tmp_path):
+    run()
+    source = tmp_path / "feedrank" / "jit" / "keys.py"
+    source.write_text(source.read_text().replace("8 * capacity", "16 * capacity"))
+    assert run() == "64 compiled"
+
+
+def test_a_file_cut_short_is_replaced(run, tmp_path):
+    run()
+    for path in (tmp_path / "cache").rglob("feedrank.*"):
+        path.write_bytes(path.read_bytes()[:100])
+    assert [run(), run()] == ["32 compiled", "32 loaded"]
+
+
+def test_only_portable_kernels_serve_another_cpu(run, tmp_path):
+    elsewhere = {"NUMBA_CPU_NAME": "generic", "NUMBA_CPU_FEATURES": "-fma"}
+    run()
+    assert run(**elsewhere) == "32 compiled"
+    shutil.rmtree(tmp_path / "cache")
+    assert run(PORTABLY) == "32 compiled"
+    assert [run(), run(**elsewhere)] == ["32 loaded", "32 loaded"]

@@ -83,6 +83,9 @@ def skip(data: Array, at: int) -> int:
         kind, length, at = head(data, at)
         remaining -= 1
         if kind == ARRAY:
+            tag, width = (0xCA, 5) if length and _byte(data, at) == 0xCA else (0xCB, 9)
+            while length and _byte(data, at) == tag:  # an embedding is a long run of floats
+                at, length = at + width, length - 1
             remaining += length
         elif kind == MAP:
             remaining += 2 * length

@@ -2,6 +2,7 @@
 
 from feedrank.jit import inline, routine
 from feedrank.selection.board import (
+    ANY_AMOUNT,
     EMPTY,
     LOST,
     OPEN_BEFORE,
@@ -23,7 +24,8 @@ def _cannot_fill(board: Board) -> bool:
         for group in range(board.floors, len(board.groups)):
             if checked < board.groups[group].stop < stop and board.groups[group].start == 0:
                 stop = board.groups[group].stop
-        if open_in(board, 0, stop) and supply(board, EVERYONE, 0, stop) < open_in(board, 0, stop):
+        needed = open_in(board, 0, stop)
+        if needed and supply(board, EVERYONE, 0, stop, needed) < needed:
             return True
         checked = stop
     return False
@@ -40,7 +42,7 @@ def _least_shortfall(board: Board, group: int) -> int:
     start, stop = min(rule.start, length), min(rule.stop, length)
     needed = tiled_gap(board, group, start, stop)
     board.progress[0].steps += 1 + max(0, last - first) // 4
-    return max(out_of_reach, needed - supply(board, group, start, stop)) if needed else out_of_reach
+    return max(out_of_reach, needed - supply(board, group, start, stop, needed)) if needed else out_of_reach
 
 
 @routine
@@ -109,7 +111,7 @@ def _floors_crowd(board: Board, horizon: int) -> bool:
     needed, positions = _total_gap(board, horizon), open_in(board, 0, horizon)
     if needed <= positions or not has_budget(board):
         return False
-    supply(board, EVERYONE, 0, horizon)
+    supply(board, EVERYONE, 0, horizon, ANY_AMOUNT)
     available = board.scratch[LOST]  # how many candidates have each benefit; the last entry takes the rest
     available[:] = 0
     highest = 0

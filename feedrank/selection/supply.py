@@ -56,18 +56,21 @@ def tiled_gap(board: Board, group: int, start: int, stop: int) -> int:
 
 
 @routine
-def supply(board: Board, among: int, start: int, stop: int) -> int:
-    """At most how many more members of a group fit in a range. Leaves each kind's part of it in `room`."""
+def supply(board: Board, among: int, start: int, stop: int, enough: int) -> int:
+    """At most how many more members of a group fit in a range, counted only up to `enough`.
+
+    A count that ends short of that leaves each kind's part of it in `room`.
+    """
     while start < stop and board.slate[start] != EMPTY:
         start += 1
-    progress, lost, total = board.progress[0], board.scratch[LOST], 0
+    progress, lost, total, worst_loss = board.progress[0], board.scratch[LOST], 0, 0
     progress.visit += 1
     progress.steps += len(board.kinds) + len(board.members)
     lost[:] = 0
     for kind in range(len(board.kinds)):
-        room = board.kinds[kind].stock - board.kinds[kind].used
         if among != EVERYONE and not is_member(board, kind, among):
-            room = 0
+            continue
+        room = board.kinds[kind].stock - board.kinds[kind].used
         for member in groups_of(board, kind):
             group = board.members[member]
             if room > 0 and _is_binding_cap(board, group, start, stop):
@@ -75,7 +78,9 @@ def supply(board: Board, among: int, start: int, stop: int) -> int:
         room = board.kinds[kind].room = max(0, room)
         total += room
         if room:
-            _charge_caps(board, kind, start, stop)
+            worst_loss = max(worst_loss, _charge_caps(board, kind, start, stop))
+        if total - worst_loss >= enough:
+            return enough
     most_lost = 0
     for group in range(board.floors, len(board.groups)):
         if board.groups[group].visit == progress.visit:
@@ -84,10 +89,13 @@ def supply(board: Board, among: int, start: int, stop: int) -> int:
 
 
 @inline
-def _charge_caps(board: Board, kind: int, start: int, stop: int) -> None:
-    """Kinds share a cap's room. Charge this one to its fullest group of each limit, and note the loss."""
+def _charge_caps(board: Board, kind: int, start: int, stop: int) -> int:
+    """Kinds share a cap's room. Charge this one to its fullest group of each limit, and note the loss.
+
+    Returns the highest loss so far among those limits.
+    """
     room, last = board.kinds[kind].room, board.kinds[kind].last
-    fullest = -1
+    fullest, worst_loss = -1, 0
     for member in groups_of(board, kind):
         group = board.members[member]
         rule = board.groups[group]
@@ -101,4 +109,5 @@ def _charge_caps(board: Board, kind: int, start: int, stop: int) -> None:
             taken = min(room, board.groups[fullest].room)
             board.groups[fullest].room -= taken
             board.scratch[LOST, rule.limit] += room - taken
-            fullest = -1
+            fullest, worst_loss = -1, max(worst_loss, board.scratch[LOST, rule.limit])
+    return worst_loss

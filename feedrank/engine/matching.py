@@ -4,27 +4,22 @@ from typing import NamedTuple
 
 import numpy as np
 
-from feedrank.engine.columns import ABSENT, Columns, values_of
-from feedrank.engine.facts import EXCLUDED, KEPT, age_of
+from feedrank.engine.columns import Columns
+from feedrank.engine.facts import EXCLUDED, KEPT
+from feedrank.engine.readings import Readings, read
 from feedrank.jit import Array, inline, routine, stage
-from feedrank.jit.keys import contains, mix
-from feedrank.messages import wire
+from feedrank.jit.keys import contains
 from feedrank.rules.conditions import (
-    AGE,
     ALWAYS,
     EXISTS,
     FAIL_CLOSED,
-    FOLLOWED,
     GT,
-    IMPRESSIONS,
     LT,
     LTE,
     MISSING,
     NONE_OF,
     PLAIN,
-    SCORE,
     Program,
-    score_key,
 )
 
 
@@ -38,80 +33,57 @@ class Field(NamedTuple):
 
 
 @inline
-def _passes(op: int, key: int, number: float, slots: Array, bound: float) -> bool:
-    """For one value. NONE_OF is tested as ANY_OF, and turned around once all the values are in."""
-    if op <= NONE_OF:
-        return contains(slots, key)
+def _is_within(op: int, number: float, bound: float) -> bool:
     if op <= LTE:
         return number < bound if op == LT else number <= bound
     return number > bound if op == GT else number >= bound
 
 
-@inline
-def _verdict(op: int, is_present: bool, any_passes: bool) -> bool:
-    if op < EXISTS:
-        return any_passes != (op == NONE_OF)
-    return is_present == (op == EXISTS) if op <= MISSING else op == ALWAYS
-
-
-@inline
-def _derived(
-    columns: Columns, facts: Array, index: int, row: int, subject: int, now: float
-) -> tuple[int, float]:
-    """(key, number), with NaN for missing."""
-    fact = facts[index]
-    if subject == AGE:
-        return 0, age_of(columns, row, now)
-    if subject == SCORE:
-        return score_key(fact.score), float(fact.score)
-    if subject == IMPRESSIONS:
-        return 0, float(max(columns.rows[row].impressions, columns.rows[row].clicks))
-    flag = fact.is_followed if subject == FOLLOWED else fact.seen_at > 0
-    return mix(0, wire.TRUE_KEY_WORD if flag else wire.FALSE_KEY_WORD), 0.0
-
-
-@inline
-def _test_row(
-    columns: Columns, test: Array, slots: Array, facts: Array, index: int, row: int, now: float
-) -> tuple[bool, bool]:
-    """(whether the test holds, whether the item has a value that it can read)"""
-    subject, op, bound = test[0].subject, test[0].op, test[0].bound
-    if subject < 0:
-        key, number = _derived(columns, facts, index, row, subject, now)
-        return _verdict(op, number == number, _passes(op, key, number, slots, bound)), number == number
-    any_passes, is_present = False, columns.spans[row, subject, 1] != ABSENT
-    is_readable = is_present
-    for value in values_of(columns, row, subject):
-        any_passes |= _passes(op, value.key, value.number, slots, bound)
-        is_readable &= value.number == value.number
-    return _verdict(op, is_present, any_passes), is_readable
-
-
 @routine
-def _run(columns: Columns, test: Array, slots: Array, facts: Array, now: float, matches: Array) -> None:
-    doubt = test[0].doubt
-    for index in range(len(facts)):
-        if not matches[index]:
-            continue
-        row, stored_row = facts[index].row, facts[index].stored_row
-        holds, is_readable = _test_row(columns, test, slots, facts, index, row, now)
-        if not holds and doubt != PLAIN:
-            if not columns.rows[stored_row].is_catalogued:
-                holds = doubt == FAIL_CLOSED and not is_readable
-            elif stored_row != row:
-                holds, is_readable = _test_row(columns, test, slots, facts, index, stored_row, now)
-                holds &= is_readable
-        matches[index] = holds
+def _run(readings: Readings, op: int, slots: Array, bound: float, holds: Array) -> None:
+    """A list passes if any of its values does. NONE_OF is ANY_OF, turned around."""
+    owners, keys, numbers, is_present, _ = readings
+    if op >= EXISTS:
+        for index in range(len(holds)):
+            holds[index] = is_present[index] == (op == EXISTS) if op <= MISSING else op == ALWAYS
+        return
+    holds[:] = op == NONE_OF
+    for value in range(len(owners) if op <= NONE_OF else 0):
+        if contains(slots, keys[value]):
+            holds[owners[value]] = op != NONE_OF
+    for value in range(len(owners) if op > NONE_OF else 0):
+        holds[owners[value]] |= _is_within(op, numbers[value], bound)
 
 
 @stage
 def match(columns: Columns, program: Program, facts: Array, now: float) -> Array:
-    """[predicate, candidate]"""
-    matches = np.full((program.predicates, len(facts)), True)
-    for number in range(len(program.tests)):
-        test = program.tests[number]
-        slots = (program.request_slots if test.from_request else program.slots)[test.first : test.last]
-        _run(columns, program.tests[number:], slots, facts, now, matches[test.predicate])
+    """[predicate, candidate], which means nothing for a candidate that is already dropped."""
+    count, tests, hides_stored = len(facts), program.tests, False
+    matches, flags = np.full((program.predicates, count), True), np.empty((3, count), np.bool_)
+    holds, stored_holds, is_catalogued = flags[0], flags[1], flags[2]
+    for index in range(count):
+        is_catalogued[index] = columns.rows[facts[index].stored_row].is_catalogued
+        hides_stored |= is_catalogued[index] & (facts[index].stored_row != facts[index].row)
+    number = 0
+    while number < len(tests):
+        subject = tests[number].subject
+        readings = read(columns, facts, subject, now, False)
+        stored = read(columns, facts, subject, now, True) if hides_stored else readings
+        while number < len(tests) and tests[number].subject == subject:
+            test, number = tests[number], number + 1
+            slots = (program.request_slots if test.from_request else program.slots)[test.first : test.last]
+            _run(readings, test.op, slots, test.bound, holds)
+            if test.doubt != PLAIN and hides_stored:
+                _run(stored, test.op, slots, test.bound, stored_holds)
+                for index in range(count):
+                    holds[index] |= is_catalogued[index] & stored_holds[index] & stored.is_readable[index]
+            fails_closed, matched, is_readable = (
+                test.doubt == FAIL_CLOSED,
+                matches[test.predicate],
+                readings.is_readable,
+            )
+            for index in range(count):
+                matched[index] &= holds[index] | (fails_closed & ~is_catalogued[index] & ~is_readable[index])
     return matches
 
 

@@ -106,12 +106,16 @@ class Predicates:
     def add(self, where: tuple[Condition, ...], doubt: int = PLAIN) -> int:
         return self._numbers.setdefault((where, doubt), len(self._numbers))
 
+    def _subject_of(self, condition: Condition) -> int:
+        column = column_of(condition)
+        return _DERIVED[condition.field] if column is None else self._columns.index(column)
+
     def compile(self) -> "Matcher":
         tests, sets, filled = [], [_NO_SLOTS], 0
         conditions = [(number, doubt, c) for (where, doubt), number in self._numbers.items() for c in where]
+        conditions.sort(key=lambda each: self._subject_of(each[2]))  # so that each is gathered once
         for number, doubt, condition in conditions:
-            column, slots = column_of(condition), _typed_set(condition)
-            subject = _DERIVED[condition.field] if column is None else self._columns.index(column)
+            subject, slots = self._subject_of(condition), _typed_set(condition)
             bound = np.nan if condition.bound is None else condition.bound
             tests.append((number, doubt, subject, _OPS[condition.op], filled, filled + len(slots), 0, bound))
             sets.append(slots)

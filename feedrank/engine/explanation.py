@@ -1,107 +1,120 @@
 """Why each item is where it is, and why the others are absent."""
 
-import math
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
 
-from feedrank.engine.facts import DROPS, EXCLUDED, INVALID_ID
-from feedrank.engine.relevance import TERMS
+from feedrank.engine.facts import DROPS, EXCLUDED
+from feedrank.engine.relevance import SCALED, TERMS
 from feedrank.engine.solving import Workings
 from feedrank.jit import Array
 from feedrank.messages import Request
 from feedrank.messages.slate import Slate
 from feedrank.rules.plan import Plan
 
-
-def _first(flags: Array) -> list[int]:
-    """For each column, its first row that is set, or -1."""
-    return list(np.where(flags.any(axis=0), flags.argmax(axis=0), -1).tolist())
+Entry = dict[str, Any]
 
 
 class Explainer:
-    """Candidates are numbered among the eligible, and `source` is a place in the request."""
+    """Candidates are numbered among the eligible, and `source` is a place in the request.
+
+    Entries are filled a column at a time, which is several times quicker than a candidate at a time.
+    """
 
     def __init__(self, request: Request, plan: Plan, workings: Workings) -> None:
         self._request, self._plan, self._workings = request, plan, workings
-        field = workings.field
         self._picks: list[tuple[int, int, int, float]] = workings.picks.tolist()
-        self._terms, self._relevance = workings.breakdown.T.tolist(), workings.pool.relevance.tolist()
-        self._boosted = field.matches[plan.weights.boost_predicates][:, field.eligible].T.tolist()
 
     def explain(self, slate: Slate) -> None:
-        for position, (item, (index, floor, _, _)) in enumerate(zip(slate.items, self._picks, strict=True)):
-            rule = None if item.reason == "ranked" else self._plan.demands[floor].rule
-            item.explain = self._scores(index, position) | {"rule": rule}
+        winners = self._workings.picks["candidate"]
+        entries: list[Entry] = [{} for _ in winners]
+        self._add_scores(entries, winners, np.arange(len(winners)))
+        for item, entry, (_, floor, _, _) in zip(slate.items, entries, self._picks, strict=True):
+            entry["rule"] = None if item.reason == "ranked" else self._plan.demands[floor].rule
+            item.explain = entry
         slate.explain = {"method": self._plan.method, "absent": self._absent(slate)}
 
-    def _scores(self, index: int, position: int | None) -> dict[str, Any]:
-        terms = zip(TERMS, self._terms[index], strict=True)
-        scores: dict[str, Any] = {term: value for term, value in terms if value != 1 or term == "scaled"}
-        if any(self._boosted[index]):
-            boosts = zip(self._plan.boosts, self._boosted[index], strict=True)
-            scores["boosts"] = {rule.name: rule.factor for rule, applies in boosts if applies}
-        relevance = scores["relevance"] = self._relevance[index]
-        if position is not None:
-            gain = self._workings.trace.gains.item(position, index)
-            scores["diversity"], scores["gain"] = gain - self._relevance_part(relevance), gain
-        return scores
+    def _add_scores(self, entries: list[Entry], indices: Array, positions: Array | None) -> None:
+        field, pool, _, breakdown, trace = self._workings
+        terms, relevance = breakdown[:, indices], pool.relevance[indices]
+        _fill(entries, TERMS[SCALED], terms[SCALED].tolist())
+        for term, slot, factor in _found(terms[1:] != 1, terms[1:]):
+            entries[slot][TERMS[1 + term]] = factor
+        boosted = field.matches[self._plan.weights.boost_predicates][:, field.eligible[indices]]
+        for boost, slot, _ in _found(boosted, boosted):
+            rule = self._plan.boosts[boost]
+            entries[slot].setdefault("boosts", {})[rule.name] = rule.factor
+        _fill(entries, "relevance", relevance.tolist())
+        if positions is not None:
+            gains = trace.gains[positions, indices]
+            _fill(entries, "diversity", (gains - self._relevance_part(relevance)).tolist())
+            _fill(entries, "gain", gains.tolist())
 
-    def _relevance_part(self, relevance: float) -> float:
+    def _relevance_part(self, relevance: Array) -> Array:
         if self._plan.method == "none":
             return relevance
-        scaled = 2 * math.log(max(relevance, 5e-324)) if self._plan.method == "dpp" else relevance
+        scaled = 2 * np.log(np.maximum(relevance, 5e-324)) if self._plan.method == "dpp" else relevance
         return (1 - self._plan.diversity.strength) * scaled
 
-    def _absent(self, slate: Slate) -> list[dict[str, Any]]:
+    def _absent(self, slate: Slate) -> list[Entry]:
         candidates, field = self._request.candidates, self._workings.field
-        picked, fates = {pick[0] for pick in self._picks}, self._fates()
-        index_of = {source: index for index, source in enumerate(field.eligible.tolist())}
-        absent = []
-        for source, drop in enumerate(field.facts["drop"][: len(candidates.keys)].tolist()):
-            if index_of.get(source) in picked:
-                continue
-            why, rule = DROPS[min(drop, EXCLUDED)], None
-            entry = {
-                "id": None if drop == INVALID_ID else candidates.id_of(source),
-                "source_rank": source + 1,
-            }
-            if drop >= EXCLUDED:
-                rule = self._plan.exclusions[drop - EXCLUDED].name
-            elif not drop:
-                why, rule, position = fates[index_of[source]]
-                if position is not None:
-                    entry |= {"position": position + 1, "by": slate.items[position].id}
-                entry |= self._scores(index_of[source], position)
-            absent.append(entry | {"why": why, "rule": rule})
-        return absent
+        drops = field.facts["drop"][: len(candidates.keys)]
+        entries: list[Entry] = [
+            {"id": item_id, "source_rank": rank} for rank, item_id in enumerate(candidates.ids(), 1)
+        ]
+        for source in np.flatnonzero(drops).tolist():
+            drop = drops.item(source)
+            rule = self._plan.exclusions[drop - EXCLUDED].name if drop >= EXCLUDED else None
+            entries[source] |= {"why": DROPS[min(drop, EXCLUDED)], "rule": rule}
+        is_loser = field.eligible < len(entries)
+        is_loser[self._workings.picks["candidate"]] = False
+        indices = np.flatnonzero(is_loser)
+        losers = [entries[source] for source in field.eligible[indices].tolist()]
+        whys, rules, positions = self._fates()
+        if slate.items:
+            _fill(losers, "position", (positions[indices] + 1).tolist())
+            _fill(losers, "by", [slate.items[position].id for position in positions[indices].tolist()])
+        self._add_scores(losers, indices, positions[indices] if slate.items else None)
+        _fill(losers, "why", whys[indices].tolist())
+        _fill(losers, "rule", rules[indices].tolist())
+        return [entry for entry in entries if "why" in entry]
 
-    def _fates(self) -> list[tuple[str, str | None, int | None]]:
-        """(why, rule, position): what kept each from a position, or else where it came closest."""
+    def _fates(self) -> tuple[Array, Array, Array]:
+        """Each one's (why, rule, position): what kept it from a position, or else where it came closest."""
         (gains, barred), winners = self._workings.trace, self._workings.picks["candidate"]
-        length, count, limit_rules = len(winners), gains.shape[1], self._plan.limit_rules
-        final_bars = barred[length].tolist()  # set only if the slate is short
-        if not length:
-            return [
-                ("capped", limit_rules[b - 1], None) if b > 0 else ("outscored", None, None)
-                for b in final_bars
-            ]
-        leads = np.nan_to_num(gains[:length] - gains[np.arange(length), winners][:, None], nan=-np.inf)
-        would_win = (leads > 0) | ((leads == 0) & (np.arange(count) < winners[:, None]))
-        is_capped, is_passed_over = would_win & (barred[:length] > 0), would_win & (barred[:length] <= 0)
-        is_passed_over[:, winners] = False
-        # Only the runner-up lost its place to the rule.
-        runners_up = np.where(is_passed_over, leads, -np.inf).argmax(axis=1)
-        is_displaced = is_passed_over & (np.arange(count) == runners_up[:, None])
-        fates: list[tuple[str, str | None, int | None]] = []
-        places = zip(_first(is_capped), _first(is_displaced), leads.argmax(axis=0).tolist(), strict=True)
-        for index, (capped, displaced, closest) in enumerate(places):
-            if capped >= 0 or final_bars[index] > 0:
-                bar = barred.item(capped, index) if capped >= 0 else final_bars[index]
-                fates.append(("capped", limit_rules[bar - 1], capped if capped >= 0 else closest))
-            elif displaced >= 0:
-                floor = self._picks[displaced][1]
-                fates.append(("displaced", self._plan.demands[floor].rule if floor > 0 else None, displaced))
-            else:
-                fates.append(("outscored", None, closest))
-        return fates
+        length, count = len(winners), gains.shape[1]
+        whys, rules = np.full(count, "outscored", object), np.full(count, None)
+        positions, bars = np.zeros(count, np.int64), barred[length].copy()  # set only if the slate is short
+        if length:
+            leads = np.nan_to_num(gains[:length] - gains[np.arange(length), winners][:, None], nan=-np.inf)
+            positions = leads.argmax(axis=0)
+            would_win = (leads > 0) | ((leads == 0) & (np.arange(count) < winners[:, None]))
+            is_capped, is_passed_over = would_win & (barred[:length] > 0), would_win & (barred[:length] <= 0)
+            is_passed_over[:, winners] = False
+            # Only the runner-up lost its place to the rule. Backwards, so that the first such place stands.
+            runners_up = np.where(is_passed_over, leads, -np.inf).argmax(axis=1)
+            for position, index in reversed(list(enumerate(runners_up.tolist()))):
+                if is_passed_over[position, index] and bars[index] <= 0:
+                    floor = self._picks[position][1]
+                    rule = self._plan.demands[floor].rule if floor > 0 else None
+                    whys[index], rules[index], positions[index] = "displaced", rule, position
+            capped = np.flatnonzero(is_capped.any(axis=0))
+            positions[capped] = is_capped[:, capped].argmax(axis=0)
+            bars[capped] = barred[positions[capped], capped]
+        whys[bars > 0], rules[bars > 0] = (
+            "capped",
+            np.array(self._plan.limit_rules, object)[bars[bars > 0] - 1],
+        )
+        return whys, rules, positions
+
+
+def _fill(entries: list[Entry], name: str, values: list[Any]) -> None:
+    for entry, value in zip(entries, values, strict=True):
+        entry[name] = value
+
+
+def _found(flags: Array, values: Array) -> Iterator[tuple[int, int, Any]]:
+    """(row, column, value) wherever a flag is set."""
+    rows, columns = np.nonzero(flags)
+    return zip(rows.tolist(), columns.tolist(), values[flags].tolist(), strict=True)

@@ -36,6 +36,7 @@ class _Likeness(msgspec.Struct, gc=False):
 
 _echoes = msgspec.msgpack.Decoder(list[Echo], strict=False)
 _ids = msgspec.msgpack.Decoder(_OnlyId, strict=False)
+_id_lists = msgspec.msgpack.Decoder(list[_OnlyId], strict=False)
 _likenesses = msgspec.msgpack.Decoder(_Likeness)
 
 
@@ -51,8 +52,11 @@ class Candidates(NamedTuple):
         maps = [packed[start(index) : start(index + 1)] for index in indices]
         return _echoes.decode(b"".join((b"\xdc", len(maps).to_bytes(2), *maps)))
 
-    def id_of(self, index: int) -> Id:
-        return _ids.decode(self._one(index)).id
+    def ids(self) -> list[Id | None]:
+        """None where there is no usable one."""
+        if self.keys.all():
+            return [each.id for each in _id_lists.decode(self.packed)]
+        return [_ids.decode(self._one(at)).id if key else None for at, key in enumerate(self.keys.tolist())]
 
     def likeness(self, index: int) -> bytes:
         """A map of just the inline fields that diversity reads."""

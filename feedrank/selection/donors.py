@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from feedrank.jit import Array, routine, stage
+from feedrank.jit import Array, inline, routine, stage
 from feedrank.jit.arrays import counting, falling_order
 from feedrank.selection.pool import Pool
 
@@ -21,6 +21,15 @@ def first_donors(pool: Pool) -> tuple[Array, Array]:
     order = falling_order(pool.relevance[: pool.candidates])
     assign_donors(pool, order, np.zeros(pool.candidates, np.bool_), donors)
     return donors, order
+
+
+@inline
+def lends(donors: Array, index: int) -> bool:
+    """Whether any other candidate borrows from this one."""
+    users = 0
+    for other in range(len(donors)):
+        users += donors[other] == index
+    return users > 1
 
 
 @routine

@@ -13,7 +13,7 @@ import numpy as np
 
 from feedrank.jit import Array, Function, inline, stage
 from feedrank.jit.scans import BLOCK, LANES, highest_in_lanes, lowest_bit, reaching
-from feedrank.selection.donors import assign_donors, first_donors
+from feedrank.selection.donors import assign_donors, first_donors, lends
 from feedrank.selection.lengths import measure
 from feedrank.selection.pool import BATCH, Gains, Pool
 
@@ -148,9 +148,10 @@ def greedy_for(name: str, measures: bool = False) -> Greedy:
         first = max(0, end - pool.window + 1) if pool.window else end - made
         for index in scan.picks[first if replays else end - 1 : end]:
             pick(state, pool, scan.gains, index)
-        if len(scan.donor_order):
+        lost_a_donor = made > 0 and len(scan.donor_order) > 0 and lends(scan.donors, scan.picks[end - 1])
+        if lost_a_donor:
             assign_donors(pool, scan.donor_order, scan.taken, scan.donors)
-        if replays or rescores or len(scan.donor_order):
+        if replays or rescores or lost_a_donor:
             _renew_bounds(pool, scan)
 
     @inline

@@ -6,14 +6,15 @@ python -m benchmarks.diversify [METHOD ...]
 import statistics
 import sys
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
 import numpy as np
 import pyversity
 
 import feedrank
-from benchmarks.report import print_heading, print_table
+from benchmarks.report import print_heading, print_table, workload_name
+from tests import workload
 
 PEER_NAMES = {"mmr": "mmr", "dpp": "dpp", "msd": "msd", "ssd": "ssd", "facility": "cover"}
 # Candidates, dimensions, picks.
@@ -121,6 +122,39 @@ def summary(method: str, results: list[Result]) -> list[str]:
     ]
 
 
+def other_inputs() -> Iterator[tuple[str, int, list[tuple[np.ndarray, np.ndarray]]]]:
+    """(name, picks, several inputs to take in turn) of kinds that the targets do not cover."""
+    random = np.random.default_rng(0)
+
+    def made(count: int, dimensions: int, shift: float = 0, blank: float = 0, dtype: str = "f4") -> list:
+        vectors = random.normal(shift, 1, (4, count, dimensions)) * (random.random((4, count, 1)) >= blank)
+        return [(each.astype(dtype), random.random(count, np.float32)) for each in vectors]
+
+    embeddings, real = {item["id"]: item["embedding"] for item in workload.read(workload.ITEMS)}, []
+    for request in workload.read(workload.REQUESTS)[:20]:
+        vectors, scores = zip(
+            *((embeddings[c["id"]], c["score"]) for c in request["candidates"]), strict=True
+        )
+        real.append((np.array(vectors, np.float32), np.array(scores, np.float32) / max(scores)))
+    yield workload_name(), 10, real
+    yield "20x8", 5, made(20, 8)
+    yield "200x32, all picked", 200, made(200, 32)
+    yield "777x100", 20, made(777, 100)
+    yield "300x768, all alike", 20, made(300, 768, shift=1)
+    yield "1000x128, float64", 20, made(1000, 128, dtype="f8")
+    yield "1000x128, 5% without a vector", 20, made(1000, 128, blank=0.05)
+    yield "3000x1536", 10, made(3000, 1536)
+
+
+def speedup_on(inputs: list[tuple[np.ndarray, np.ndarray]], k: int, method: str, strength: float) -> float:
+    problems = [(vectors, *same_problem(method, scores, strength)) for vectors, scores in inputs]
+    with np.errstate(all="ignore"):  # pyversity's DPP overflows once the rank runs out
+        peer = median_seconds(
+            lambda: [pyversity.diversify(*each, k, PEER_NAMES[method], strength) for each in inputs]
+        )
+    return peer / median_seconds(lambda: [feedrank.diversify(v, r, k, method, s) for v, r, s in problems])
+
+
 def main(methods: list[str]) -> None:
     print_heading("feedrank.diversify against pyversity 0.2.0")
     summaries = []
@@ -130,6 +164,17 @@ def main(methods: list[str]) -> None:
         summaries.append(summary(method, results))
     print_table(
         ["method", "geometric mean at 0.3", "over all cases", "worst", "worst case", "same picks"], summaries
+    )
+    print_table(
+        ["speed-up at 0.3; at 0.9", "k", *methods],
+        [
+            [
+                name,
+                str(k),
+                *("; ".join(f"{speedup_on(inputs, k, m, s):,.1f}" for s in (0.3, 0.9)) for m in methods),
+            ]
+            for name, k, inputs in other_inputs()
+        ],
     )
 
 

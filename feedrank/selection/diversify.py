@@ -37,29 +37,35 @@ def diversify(
     and take `intents`, a weight for each of its columns. Raises ValueError.
     """
     matrix, scores, k = np.asarray(embeddings), np.asarray(relevance, np.float64, "C"), operator.index(k)
+    method, count = method.lower(), scores.size
+    _check(matrix, scores, k, method, strength, window)
+    if k == 0 or count == 0:
+        return np.zeros(0, np.int64)
+    if matrix.itemsize > 4:
+        matrix = _unit_rows(np.ascontiguousarray(matrix, np.float64))  # its lengths may not fit float32
+    pick_all, reads_topics = _picker(method if strength else "none")
+    wanted = _topics(topics, intents, count) if reads_topics else None
+    picks = np.empty(k if k < count else count, np.int64)
+    span = operator.index(window) if window is not None and window <= len(picks) else 0
+    made = pick_all(np.ascontiguousarray(matrix, np.float32), scores, wanted, float(strength), span, picks)
+    return picks if made == len(picks) else picks[:made]
+
+
+def _check(matrix: Array, scores: Array, k: int, method: str, strength: float, window: int | None) -> None:
+    if method not in METHODS:
+        raise ValueError(f"unknown method {method!r}: choose from {', '.join(METHODS)}")
     if not 0 <= strength <= 1:
         raise ValueError(f"strength must be from 0 to 1, not {strength}")
     if k < 0:
         raise ValueError(f"k must be 0 or more, not {k}")
     if window is not None and window < 2:
         raise ValueError(f"window must be 2 or more, not {window}")
-    pick_all, reads_topics = _picker(method, strength > 0)
-    if scores.ndim != 1 or matrix.ndim != 2 or len(matrix) != len(scores):
-        if scores.shape == (0,) and not matrix.size:
-            return np.zeros(0, np.int64)
+    if scores.ndim != 1 or (
+        (matrix.size or scores.size) and (matrix.ndim != 2 or len(matrix) != len(scores))
+    ):
         raise ValueError(
             f"need a row of embeddings for each relevance, not shapes {matrix.shape} and {scores.shape}"
         )
-    count = len(scores)
-    if k == 0 or count == 0:
-        return np.zeros(0, np.int64)
-    if matrix.itemsize > 4:
-        matrix = _unit_rows(np.ascontiguousarray(matrix, np.float64))  # its lengths may not fit float32
-    wanted = _topics(topics, intents, count) if reads_topics else None
-    picks = np.empty(k if k < count else count, np.int64)
-    span = operator.index(window) if window is not None and window <= len(picks) else 0
-    made = pick_all(np.ascontiguousarray(matrix, np.float32), scores, wanted, float(strength), span, picks)
-    return picks if made == len(picks) else picks[:made]
 
 
 def _topics(topics: ArrayLike | None, intents: ArrayLike | None, count: int) -> tuple[Array, Array]:
@@ -129,11 +135,8 @@ def _sparse(topics: tuple[Array, Array] | None, kept: Array) -> Topics:
 
 
 @cache
-def _picker(name: str, is_diverse: bool) -> tuple[Callable[..., int], bool]:
+def _picker(name: str) -> tuple[Callable[..., int], bool]:
     """(the compiled function, which takes its arguments' types on trust; whether it reads topics)"""
-    if name.lower() not in METHODS:
-        raise ValueError(f"unknown method {name.lower()!r}: choose from {', '.join(METHODS)}")
-    name = name.lower() if is_diverse else "none"
     method, advance, best = greedy_for(name, measures=True)
     start, reads_every_vector = method.start, "every vector" in method.READS
     lowest = 0.0 if name in ("dpp", "xquad", "clusters") else -np.inf

@@ -76,3 +76,10 @@ def test_a_window_longer_than_the_slate_is_no_window(window):
     assert list(diversify(EMBEDDINGS, RELEVANCE, 10, window=window)) == list(
         diversify(EMBEDDINGS, RELEVANCE, 10)
     )
+
+
+def test_a_wrong_or_empty_call_does_not_wait_for_the_compiler(monkeypatch):
+    monkeypatch.setattr("feedrank.selection.diversify._picker", None)
+    assert len(diversify([], [], 5)) == len(diversify(EMBEDDINGS, RELEVANCE, 0)) == 0
+    with pytest.raises(ValueError, match="a row of embeddings for each relevance"):
+        diversify(EMBEDDINGS, RELEVANCE[:5], 5)

@@ -56,34 +56,49 @@ def _run(readings: Readings, op: int, slots: Array, bound: float, holds: Array) 
 
 
 @stage
-def match(columns: Columns, program: Program, facts: Array, now: float) -> Array:
-    """[predicate, candidate], which means nothing for a candidate that is already dropped."""
-    count, tests, hides_stored = len(facts), program.tests, False
-    matches, flags = np.full((program.predicates, count), True), np.empty((3, count), np.bool_)
-    holds, stored_holds, is_catalogued = flags[0], flags[1], flags[2]
-    for index in range(count):
+def _catalogued(columns: Columns, facts: Array) -> tuple[Array, bool]:
+    """(whether each candidate is in the catalogue, whether inline fields lie over any that is)"""
+    is_catalogued, hides_stored = np.empty(len(facts), np.bool_), False
+    for index in range(len(facts)):
         is_catalogued[index] = columns.rows[facts[index].stored_row].is_catalogued
         hides_stored |= is_catalogued[index] & (facts[index].stored_row != facts[index].row)
-    number = 0
-    while number < len(tests):
-        subject = tests[number].subject
+    return is_catalogued, hides_stored
+
+
+@inline
+def _same_subject(tests: Array, first: int) -> tuple[int, bool]:
+    """(where the tests that share the first one's subject end, whether any of them is an exclusion's)"""
+    end, excludes = first, False
+    while end < len(tests) and tests[end].subject == tests[first].subject:
+        end, excludes = end + 1, excludes | (tests[end].doubt != PLAIN)
+    return end, excludes
+
+
+@stage
+def match(columns: Columns, program: Program, facts: Array, now: float) -> Array:
+    """[predicate, candidate], which means nothing for a candidate that is already dropped."""
+    count, tests, first = len(facts), program.tests, 0
+    matches = np.full((program.predicates, count), True)
+    if not len(tests):
+        return matches
+    is_catalogued, hides_stored = _catalogued(columns, facts)
+    holds, stored_holds = np.empty(count, np.bool_), np.empty(count, np.bool_)
+    while first < len(tests):
+        subject, (end, excludes) = tests[first].subject, _same_subject(tests, first)
         readings = read(columns, facts, subject, now, False)
-        stored = read(columns, facts, subject, now, True) if hides_stored else readings
-        while number < len(tests) and tests[number].subject == subject:
-            test, number = tests[number], number + 1
+        stored = read(columns, facts, subject, now, True) if excludes and hides_stored else readings
+        is_readable = readings.is_readable
+        for test in tests[first:end]:
             slots = (program.request_slots if test.from_request else program.slots)[test.first : test.last]
             _run(readings, test.op, slots, test.bound, holds)
             if test.doubt != PLAIN and hides_stored:
                 _run(stored, test.op, slots, test.bound, stored_holds)
                 for index in range(count):
                     holds[index] |= is_catalogued[index] & stored_holds[index] & stored.is_readable[index]
-            fails_closed, matched, is_readable = (
-                test.doubt == FAIL_CLOSED,
-                matches[test.predicate],
-                readings.is_readable,
-            )
+            fails_closed, matched = test.doubt == FAIL_CLOSED, matches[test.predicate]
             for index in range(count):
                 matched[index] &= holds[index] | (fails_closed & ~is_catalogued[index] & ~is_readable[index])
+        first = end
     return matches
 
 

@@ -60,9 +60,11 @@ class KernelCache(caching.NullCache):  # type: ignore[misc]
         target.refresh()
         own = target.codegen().magic_tuple()
         for machine in (own, (own[0], portable_cpu(), "")):
-            with contextlib.suppress(OSError, EOFError, pickle.UnpicklingError):
+            try:
                 payload = pickle.loads(self._path(signature, machine).read_bytes())
-                return compiler.CompileResult._rebuild(target, *payload)
+            except (OSError, EOFError, pickle.UnpicklingError):
+                continue
+            return compiler.CompileResult._rebuild(target, *payload)
         return None
 
     def save_overload(self, signature: Any, compiled: Any) -> None:

@@ -11,6 +11,7 @@ from dataclasses import dataclass
 
 import numpy as np
 import pyversity
+from numpy.typing import ArrayLike
 
 import feedrank
 from benchmarks.report import print_heading, print_table, workload_name
@@ -67,6 +68,21 @@ def median_seconds(call: Callable[[], object]) -> float:
     return statistics.median(times)
 
 
+def side_by_side(peer: Callable[[], ArrayLike], ours: Callable[[], ArrayLike]) -> tuple[float, float, bool]:
+    """(pyversity's seconds, ours, whether the picks are the same)"""
+    our_picks = ours()
+    started = time.perf_counter()
+    same_picks = np.array_equal(peer(), our_picks)
+    peer_seconds = time.perf_counter() - started
+    if peer_seconds > SLOW_SECONDS:
+        our_seconds = median_seconds(ours)
+    else:
+        # In turns, so that a change in the machine's speed reaches both sides.
+        turns = [(median_seconds(peer), median_seconds(ours)) for _ in range(TURNS)]
+        peer_seconds, our_seconds = np.median(turns, axis=0)
+    return peer_seconds, our_seconds, same_picks
+
+
 def measure(method: str, size: tuple[int, int, int], scores: str, strength: float) -> Result:
     count, dimensions, k = size
     vectors, relevance = make_inputs(count, dimensions, scores)
@@ -78,18 +94,8 @@ def measure(method: str, size: tuple[int, int, int], scores: str, strength: floa
     def ours() -> np.ndarray:
         return feedrank.diversify(vectors, our_relevance, k, method=method, strength=our_strength)
 
-    our_picks = ours()
-    started = time.perf_counter()
-    same_picks = np.array_equal(peer(), our_picks)
-    peer_seconds = time.perf_counter() - started
-    if peer_seconds > SLOW_SECONDS:
-        our_seconds = median_seconds(ours)
-    else:
-        # In turns, so that a change in the machine's speed reaches both sides.
-        turns = [(median_seconds(peer), median_seconds(ours)) for _ in range(TURNS)]
-        peer_seconds, our_seconds = np.median(turns, axis=0)
     case = (f"{count}x{dimensions}, k={k}", scores, str(strength))
-    return Result(case, peer_seconds, our_seconds, same_picks)
+    return Result(case, *side_by_side(peer, ours))
 
 
 def print_cases(method: str, results: list[Result]) -> None:
@@ -149,10 +155,11 @@ def other_inputs() -> Iterator[tuple[str, int, list[tuple[np.ndarray, np.ndarray
 def speedup_on(inputs: list[tuple[np.ndarray, np.ndarray]], k: int, method: str, strength: float) -> float:
     problems = [(vectors, *same_problem(method, scores, strength)) for vectors, scores in inputs]
     with np.errstate(all="ignore"):  # pyversity's DPP overflows once the rank runs out
-        peer = median_seconds(
-            lambda: [pyversity.diversify(*each, k, PEER_NAMES[method], strength) for each in inputs]
+        peer_seconds, our_seconds, _ = side_by_side(
+            lambda: [pyversity.diversify(*each, k, PEER_NAMES[method], strength).indices for each in inputs],
+            lambda: [feedrank.diversify(v, r, k, method, s) for v, r, s in problems],
         )
-    return peer / median_seconds(lambda: [feedrank.diversify(v, r, k, method, s) for v, r, s in problems])
+    return peer_seconds / our_seconds
 
 
 def main(methods: list[str]) -> None:

@@ -3,38 +3,25 @@
 import json
 import time
 from collections.abc import Callable
+from contextlib import closing
 
 import msgpack
-from confluent_kafka import Consumer, TopicPartition
 
 from benchmarks.contenders import RULES, Contender, feedrank_worker
 from benchmarks.report import print_heading, print_table, workload_name
 from benchmarks.traffic import PARTITIONS, PATIENCE_SECONDS
 from feedrank import Reranker
+from feedrank.worker import WorkerSettings
 from tests import workload
 from tests.services import running_kafka
+from tests.worker.client import Client, wait_until
 
 ENCODERS = {"msgpack": msgpack.packb, "json": json.dumps}
 
 
-def end_offsets(observer: Consumer, topic: str) -> list[int]:
-    return [observer.get_watermark_offsets(TopicPartition(topic, number))[1] for number in range(PARTITIONS)]
-
-
-def wait_until_committed(observer: Consumer, topic: str) -> None:
-    partitions = [TopicPartition(topic, number) for number in range(PARTITIONS)]
-    ends, deadline = end_offsets(observer, topic), time.monotonic() + PATIENCE_SECONDS
-    while [max(0, partition.offset) for partition in observer.committed(partitions)] != ends:
-        if time.monotonic() > deadline:
-            raise RuntimeError(f"the worker did not finish {topic}")
-        time.sleep(0.05)
-
-
-def worker_row(
-    ours: Contender, observer: Consumer, name: str, format: str, messages: list[dict]
-) -> list[str]:
+def worker_row(ours: Contender, client: Client, name: str, format: str, messages: list[dict]) -> list[str]:
     """The worker is paused while they are sent, so that it meets a backlog and has the CPU to itself."""
-    topic, key = f"same.{name}", "id" if name == "items" else "user_id"
+    topic, key = getattr(client.topics, name), "id" if name == "items" else "user_id"
     producer, headers = ours.traffic.producer, {"content-type": f"application/{format}"}
     # New ids, or the second format would only repeat what the first has stored.
     renamed = [message | {key: f"{message[key]}.{format}"} for message in messages]
@@ -43,10 +30,10 @@ def worker_row(
     for message, value in zip(renamed, values, strict=True):
         producer.produce(topic, value, message[key], headers=headers)
     producer.flush()
-    before = ours.cpu_seconds()
+    sent, before = client.count(topic), ours.cpu_seconds()
     ours.worker.resume()
-    wait_until_committed(observer, topic)
-    if any(end_offsets(observer, "same.dead-letter")):
+    wait_until(lambda: client.committed(topic) == sent, PATIENCE_SECONDS, pause=0.05)
+    if client.count(client.topics.dead_letter):
         raise RuntimeError(f"some {name} were refused")
     spent = (ours.cpu_seconds() - before) / len(messages) * 1e6
     return [f"{name}, {format}", f"{len(messages):,}", *(f"{each:,.0f}" for each in spent)]
@@ -68,13 +55,13 @@ def main() -> None:
     print_heading(f"CPU µs for each message: {workload_name()}")
     inputs = {"items": workload.read(workload.ITEMS), "events": workload.read(workload.EVENTS)}
     with running_kafka() as brokers, feedrank_worker(brokers) as ours:
-        observer = Consumer({"bootstrap.servers": brokers, "group.id": "same"})
-        rows = [
-            worker_row(ours, observer, name, format, messages)
-            for name, messages in inputs.items()
-            for format in ENCODERS
-        ]
-        observer.close()
+        settings = WorkerSettings(brokers=brokers, topic_prefix="same", group="same", partitions=PARTITIONS)
+        with closing(Client(settings)) as client:
+            rows = [
+                worker_row(ours, client, name, format, messages)
+                for name, messages in inputs.items()
+                for format in ENCODERS
+            ]
     reranker, requests = Reranker(RULES), workload.read(workload.REQUESTS)
     rows += [
         python_row("Reranker.add_items", inputs["items"], reranker.add_items),

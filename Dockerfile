@@ -1,7 +1,7 @@
-FROM python:3.12-slim AS worker
+FROM python:3.15-slim AS worker
 
 # The kernels' folder stays writable for an x86 CPU without AVX2, which compiles its own.
-ENV PYTHONUNBUFFERED=1 PIP_NO_CACHE_DIR=1 NUMBA_CACHE_DIR=/var/cache/feedrank
+ENV PYTHONUNBUFFERED=1 PIP_NO_CACHE_DIR=1 PIP_ONLY_BINARY=:all: NUMBA_CACHE_DIR=/var/cache/feedrank
 RUN useradd --uid 10001 --no-create-home feedrank && install -d -o feedrank "$NUMBA_CACHE_DIR"
 
 COPY pyproject.toml constraints.txt README.md /src/

@@ -1,7 +1,14 @@
-# Every target sets up what it needs. Choose the interpreter with: make PYTHON=python3.12 ...
+# Every target sets up what it needs. Choose the interpreter with: make PYTHON=python3.15 ...
 PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
+
+NEEDED := $(shell cat .python-version)
+IS_NEW_ENOUGH := -c 'import sys; sys.exit(sys.version_info < tuple(map(int, "$(NEEDED)".split("."))))' 2> /dev/null
+ifeq ($(shell $(BIN)/python $(IS_NEW_ENOUGH) || $(PYTHON) $(IS_NEW_ENOUGH) || echo no),no)
+$(error feedrank needs Python $(NEEDED), and $(PYTHON) is older or missing: run make PYTHON=python$(NEEDED))
+endif
+
 INSTALL := $(BIN)/python -m pip install --quiet --constraint constraints.txt --editable
 
 # One thread each, and OpenBLAS free to choose its fastest kernel, so that the baselines run at their best.
@@ -38,7 +45,7 @@ bench: $(BENCHMARKS)
 $(BENCHMARKS): bench-%: $(VENV)/.tools
 	$(BENCH) benchmarks.$* $(ARGS)
 
-# The dsi extra has an environment of its own, with conda-forge's CPU build of PyTorch. Needs micromamba.
+# The dsi extra has an environment of its own, since PyTorch takes 6 GB with its CUDA libraries.
 DSI := build/dsi
 
 test-dsi: $(DSI)/.ready
@@ -47,29 +54,27 @@ test-dsi: $(DSI)/.ready
 bench-dsi: $(DSI)/.ready
 	OPENBLAS_NUM_THREADS=1 OMP_NUM_THREADS=1 $(DSI)/bin/python -m benchmarks.dsi $(ARGS)
 
-$(DSI)/bin/python:
-	micromamba create --yes --prefix "$(CURDIR)/$(DSI)" --channel conda-forge \
-		python=3.11 pip pytorch-cpu=2.13.0 $(shell grep '^numpy==' constraints.txt)
-
-# Later transformers need a newer click than Faust allows.
-$(DSI)/.ready: pyproject.toml constraints.txt | $(DSI)/bin/python
+# rouge-score is plain Python, and its last wheel is years behind.
+$(DSI)/.ready: pyproject.toml constraints.txt | $(DSI)/.python-$(NEEDED)
 	$(DSI)/bin/python -m pip install --quiet --constraint constraints.txt --editable '.[dsi]' \
-		transformers==5.17.0 pytest testcontainers rouge-score==0.1.2
+		pytest testcontainers rouge-score==0.1.2 --no-binary rouge-score
 	touch $@
 
-# Pins the newest versions that pyproject.toml allows. Run it on Python 3.11, the oldest supported.
+# Pins the newest versions that pyproject.toml allows. pyproject.toml says what holds any back.
 constraints:
 	$(PYTHON) -m venv --clear build/constraints
 	build/constraints/bin/python -m pip install --quiet --editable '.[dev]'
 	build/constraints/bin/python -m pip freeze --exclude-editable > constraints.txt
 
-$(BIN)/python:
-	$(PYTHON) -m venv $(VENV)
+# An environment that was made for another Python is made anew.
+$(VENV)/.python-$(NEEDED) $(DSI)/.python-$(NEEDED):
+	$(PYTHON) -m venv --clear $(@D)
+	touch $@
 
-$(VENV)/.product: pyproject.toml constraints.txt | $(BIN)/python
+$(VENV)/.product: pyproject.toml constraints.txt | $(VENV)/.python-$(NEEDED)
 	$(INSTALL) .
 	touch $@
 
-$(VENV)/.tools: pyproject.toml constraints.txt | $(BIN)/python
+$(VENV)/.tools: pyproject.toml constraints.txt | $(VENV)/.python-$(NEEDED)
 	$(INSTALL) '.[dev]'
 	touch $@ $(VENV)/.product

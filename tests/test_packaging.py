@@ -45,6 +45,18 @@ def test_an_install_runs_the_demo_outside_the_checkout(source, tmp_path):
     assert "CC BY-SA 3.0" in (site / "feedrank" / "sample" / "README.md").read_text()
 
 
+def test_make_names_the_python_that_it_needs(tmp_path):
+    older = tmp_path / "python3"
+    older.write_text(
+        f'#!/bin/sh\nexec "{sys.executable}" -c "import sys; sys.version_info = (3, 14, 8); $2"\n'
+    )
+    older.chmod(0o755)
+    command = ["make", "--no-print-directory", "demo", f"PYTHON={older}", f"VENV={tmp_path / 'venv'}"]
+    result = subprocess.run(command, cwd=ROOT, capture_output=True, text=True, timeout=60)
+    [line] = (result.stdout + result.stderr).splitlines()
+    assert result.returncode != 0 and "needs Python 3.15" in line
+
+
 def test_every_dependency_has_a_pin_that_it_allows():
     pins = dict(line.split("==") for line in (ROOT / "constraints.txt").read_text().splitlines())
     pins = {canonicalize_name(name): version for name, version in pins.items()}

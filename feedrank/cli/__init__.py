@@ -1,4 +1,4 @@
-"""The `feedrank` command. Each subcommand imports what it needs when it runs, so that --help is quick."""
+"""The `feedrank` command. The subcommands import lazily what they run on, so that --help is quick."""
 
 import typer
 

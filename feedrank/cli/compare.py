@@ -8,6 +8,11 @@ import typer
 from feedrank.cli.inputs import Events, Items, Requests, reading
 from feedrank.cli.lab_options import AsJson, FirstPages, Html, Truth
 from feedrank.cli.terminal import fail
+lazy from feedrank.cli.lab_run import present, traffic_in
+lazy from feedrank.lab.editing import RulesText
+lazy from feedrank.lab.evaluation import Evaluation, Named
+lazy from feedrank.lab.frontier import frontier_around
+lazy from feedrank.lab.traffic import Files
 
 
 def compare(
@@ -21,12 +26,6 @@ def compare(
     html: Html = None,
 ) -> None:
     """Show what a change of rules would do to recorded requests, and who would win and lose."""
-    from feedrank.cli.lab_run import present, traffic_in
-    from feedrank.lab.editing import RulesText
-    from feedrank.lab.evaluation import Evaluation, Named
-    from feedrank.lab.frontier import frontier_around
-    from feedrank.lab.traffic import Files
-
     if len(rules) != 2:
         fail("give --rules twice: today's rules, then the new ones", status=2)
     files = Files(requests, items, events, truth)

@@ -5,6 +5,10 @@ from typing import Annotated
 import typer
 
 from feedrank.cli.terminal import printable
+lazy from feedrank.jit.cache import cache_folder
+lazy from feedrank.jit.cpu import compile_portably
+lazy from feedrank.selection.names import METHODS
+lazy from feedrank.service.warm_up import compile_kernels
 
 
 def compile_all(
@@ -13,14 +17,8 @@ def compile_all(
     ] = False,
 ) -> None:
     """Compile the kernels of every diversity method now, instead of on first use."""
-    from feedrank.jit.cpu import compile_portably
-
     if portable:
         compile_portably()
-
-    from feedrank.jit.cache import cache_folder
-    from feedrank.selection.names import METHODS
-    from feedrank.service.warm_up import compile_kernels
 
     for method in METHODS:
         typer.echo(f"compiling {method}", err=True)

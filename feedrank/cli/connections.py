@@ -4,24 +4,23 @@ An option that is None leaves the choice to its FEEDRANK_* variable. Certificate
 have variables only.
 """
 
-import asyncio
-import logging
 from collections.abc import Coroutine, Iterator
 from contextlib import closing, contextmanager
-from typing import TYPE_CHECKING, Annotated, Any, TypeVar
+from typing import Annotated, Any
+lazy import asyncio
+lazy import logging
 
 import typer
+lazy from aiokafka.errors import KafkaConnectionError, KafkaError
+lazy from pydantic import ValidationError
 
 from feedrank.cli.terminal import fail
-
-if TYPE_CHECKING:
-    from feedrank.service import Options, Service
-    from feedrank.state.settings import StoreSettings, Variables
-    from feedrank.state.store import Store
-    from feedrank.worker import WorkerSettings
-
-Settings = TypeVar("Settings", bound="Variables")
-Result = TypeVar("Result")
+lazy from feedrank.rules import load_rules
+lazy from feedrank.service import Options, Service
+lazy from feedrank.state.format_version import FormatCheck, NewerFormat, refuse_newer
+lazy from feedrank.state.settings import StoreSettings, Variables
+lazy from feedrank.state.store import Store, StoreUnavailable
+lazy from feedrank.worker import WorkerError, WorkerSettings
 
 RedisUrl = Annotated[
     str | None, typer.Option(help="Where state is kept.", show_default="redis://localhost:6379/0")
@@ -37,10 +36,8 @@ TopicPrefix = Annotated[
 ]
 
 
-def read_settings(kind: type[Settings], /, **flags: Any) -> Settings:
+def read_settings[Settings: Variables](kind: type[Settings], /, **flags: Any) -> Settings:
     """The flags that are not None, else the variables. A wrong one ends the command with status 2."""
-    from pydantic import ValidationError
-
     given = {name: value for name, value in flags.items() if value is not None}
     try:
         return kind(**given)
@@ -54,33 +51,24 @@ def read_settings(kind: type[Settings], /, **flags: Any) -> Settings:
         fail(f"{source}: {text}", status=2)
 
 
-def store_settings(redis_url: str | None, namespace: str | None) -> "StoreSettings":
-    from feedrank.state.settings import StoreSettings
-
+def store_settings(redis_url: str | None, namespace: str | None) -> StoreSettings:
     return read_settings(StoreSettings, redis_url=redis_url, namespace=namespace)
 
 
-def kafka_settings(brokers: str | None, topic_prefix: str | None) -> "WorkerSettings":
+def kafka_settings(brokers: str | None, topic_prefix: str | None) -> WorkerSettings:
     """Give a client its `brokers` and `aiokafka_options()`, and take the names from its `topics`."""
-    from feedrank.worker import WorkerSettings
-
     return read_settings(WorkerSettings, brokers=brokers, topic_prefix=topic_prefix)
 
 
-def service_options(settings: "StoreSettings") -> "Options":
-    from feedrank.service import Options
-
+def service_options(settings: StoreSettings) -> Options:
     return Options(
         cache_bytes=settings.cache_mb * 2**20, namespace=settings.namespace, retention=settings.retention
     )
 
 
 @contextmanager
-def connected_store(settings: "StoreSettings", *, writes: bool = True) -> Iterator["Store"]:
+def connected_store(settings: StoreSettings, *, writes: bool = True) -> Iterator[Store]:
     """Ends the command with one line if Redis holds newer data, or fails now or within the block."""
-    from feedrank.state.format_version import FormatCheck, NewerFormat, refuse_newer
-    from feedrank.state.store import StoreUnavailable
-
     try:
         with closing(settings.open_store()) as store:
             if writes:
@@ -93,28 +81,21 @@ def connected_store(settings: "StoreSettings", *, writes: bool = True) -> Iterat
 
 
 @contextmanager
-def connected_service(settings: "StoreSettings") -> Iterator["Service"]:
+def connected_service(settings: StoreSettings) -> Iterator[Service]:
     """For applying items and events, which no rule has a say in."""
-    from feedrank.rules import load_rules
-    from feedrank.service import Service
-
     with connected_store(settings) as store:
         yield Service(store, load_rules(None), service_options(settings))
 
 
-def run_on_kafka(settings: "WorkerSettings", work: Coroutine[Any, Any, Result]) -> Result:
+def run_on_kafka[Result](settings: WorkerSettings, work: Coroutine[Any, Any, Result]) -> Result:
     """Runs a coroutine that uses aiokafka. Ends the command with one line if Kafka fails it."""
-    from aiokafka.errors import KafkaConnectionError, KafkaError
-
-    from feedrank.worker import WorkerError
-
     # The client logs each address that fails, which would bury the one line that matters.
     client_log = logging.getLogger("aiokafka")
     level = client_log.level
     client_log.setLevel(logging.CRITICAL)
     try:
         return asyncio.run(work)
-    except (KafkaConnectionError, TimeoutError):
+    except KafkaConnectionError, TimeoutError:
         fail(asyncio.run(settings.connection_problem(settings.brokers)))
     except KafkaError as error:
         fail(f"Kafka at {settings.brokers}: {error}")

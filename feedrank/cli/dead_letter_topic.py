@@ -31,7 +31,7 @@ class NotReplayable(Exception):
     """The text says why."""
 
 
-async def read_letters(settings: WorkerSettings) -> AsyncGenerator[DeadLetter, None]:
+async def read_letters(settings: WorkerSettings) -> AsyncGenerator[DeadLetter]:
     """Those that are there at the start, so that a replay never meets the letters that it causes."""
     topic = settings.topics.dead_letter
     async with reader_of(settings, topic) as consumer:

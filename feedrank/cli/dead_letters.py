@@ -1,21 +1,22 @@
 """`feedrank dead-letters`: see what the worker could not use, and give it another try."""
 
-import base64
-import json
 import re
 from collections.abc import AsyncGenerator
 from contextlib import aclosing
 from enum import StrEnum
-from typing import TYPE_CHECKING, Annotated, Any, NamedTuple
+from typing import Annotated, Any, NamedTuple
+lazy import base64
+lazy import json
 
 import typer
 
 from feedrank.cli.connections import Brokers, TopicPrefix, kafka_settings, run_on_kafka
 from feedrank.cli.terminal import fail, printable
-
-if TYPE_CHECKING:
-    from feedrank.cli.dead_letter_topic import DeadLetter
-    from feedrank.worker import WorkerSettings
+lazy from feedrank.cli.dead_letter_topic import DeadLetter, NotReplayable, read_letters, replayer
+lazy from feedrank.messages import BadInput
+lazy from feedrank.messages.times import read_time
+lazy from feedrank.state.user_report import time_text
+lazy from feedrank.worker import WorkerError, WorkerSettings
 
 app = typer.Typer(help="List the messages that were set aside, or send them back.", no_args_is_help=True)
 
@@ -37,7 +38,7 @@ class Choice(NamedTuple):
     cause: Cause | None
     since: float | None
 
-    def takes(self, letter: "DeadLetter") -> bool:
+    def takes(self, letter: DeadLetter) -> bool:
         return (
             (not self.ids or letter.id in self.ids)
             and self.cause in (None, letter.notes.get("cause"))
@@ -84,9 +85,7 @@ def replay(
         fail(f"{refused:,} could not be replayed")
 
 
-async def _replay(settings: "WorkerSettings", choice: Choice) -> int:
-    from feedrank.cli.dead_letter_topic import NotReplayable, replayer
-
+async def _replay(settings: WorkerSettings, choice: Choice) -> int:
     sent = refused = 0
     async with replayer(settings) as sender, aclosing(_chosen(settings, choice)) as letters:
         try:
@@ -102,10 +101,7 @@ async def _replay(settings: "WorkerSettings", choice: Choice) -> int:
     return refused
 
 
-async def _chosen(settings: "WorkerSettings", choice: Choice) -> AsyncGenerator["DeadLetter", None]:
-    from feedrank.cli.dead_letter_topic import read_letters
-    from feedrank.worker import WorkerError
-
+async def _chosen(settings: WorkerSettings, choice: Choice) -> AsyncGenerator[DeadLetter]:
     missing = set(choice.ids)
     async with aclosing(read_letters(settings)) as letters:
         async for letter in letters:
@@ -117,9 +113,6 @@ async def _chosen(settings: "WorkerSettings", choice: Choice) -> AsyncGenerator[
 
 
 def _choice(ids: list[str] | None, cause: Cause | None, since: str | None) -> Choice:
-    from feedrank.messages import BadInput
-    from feedrank.messages.times import read_time
-
     if not all(re.fullmatch(r"[0-9]+:[0-9]+", each) for each in ids or ()):
         fail("a letter's id is PARTITION:OFFSET, as `feedrank dead-letters list` prints it", status=2)
     try:
@@ -128,7 +121,7 @@ def _choice(ids: list[str] | None, cause: Cause | None, since: str | None) -> Ch
         fail(str(error), status=2)
 
 
-def _as_line(letter: "DeadLetter") -> str:
+def _as_line(letter: DeadLetter) -> str:
     cause, topic, partition, offset, error = (
         letter.notes.get(name, "?") for name in ("cause", "topic", "partition", "offset", "error")
     )
@@ -136,7 +129,7 @@ def _as_line(letter: "DeadLetter") -> str:
     return printable(f"{letter.id}  {_time(letter)}  {cause}  {topic} {partition}:{offset}  {error}{cut}")
 
 
-def _as_json(letter: "DeadLetter") -> dict[str, Any]:
+def _as_json(letter: DeadLetter) -> dict[str, Any]:
     key, value = (
         None if data is None else base64.b64encode(data).decode()
         for data in (letter.record.key, letter.record.value)
@@ -146,7 +139,5 @@ def _as_json(letter: "DeadLetter") -> dict[str, Any]:
     return {"id": letter.id, "time": _time(letter), **texts, **numbers, "key": key, "value": value}
 
 
-def _time(letter: "DeadLetter") -> str:
-    from feedrank.state.user_report import time_text
-
+def _time(letter: DeadLetter) -> str:
     return time_text(letter.record.timestamp / 1000)

@@ -1,14 +1,20 @@
 """`feedrank demo`."""
 
-import gzip
-import json
 from pathlib import Path
 from typing import Annotated, Any
+lazy import gzip
+lazy import json
 
 import typer
+lazy from rich.console import Console
 
 from feedrank import sample
 from feedrank.cli.terminal import fail
+lazy from feedrank.cli.compile_notice import announcing_compilation
+lazy from feedrank.cli.demo_pipeline import pipeline
+lazy from feedrank.cli.demo_view import DemoView
+lazy from feedrank.rules import RulesError, load_rules
+lazy from feedrank.worker import WorkerError
 
 REQUEST_ID = "r273-0"
 PAGES = (1, 2)
@@ -20,14 +26,6 @@ def demo(
     ] = None,
 ) -> None:
     """Run the whole pipeline on a small sample, with no Kafka or Redis to install."""
-    from rich.console import Console
-
-    from feedrank.cli.compile_notice import announcing_compilation
-    from feedrank.cli.demo_pipeline import pipeline
-    from feedrank.cli.demo_view import DemoView
-    from feedrank.rules import RulesError, load_rules
-    from feedrank.worker import WorkerError
-
     items = _read(sample.ITEMS)
     [visit] = [request for request in _read(sample.REQUESTS) if request["request_id"] == REQUEST_ID]
     user, start = visit["user_id"], visit["time"]

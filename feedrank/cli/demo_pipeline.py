@@ -13,7 +13,7 @@ from feedrank.service import Service
 from feedrank.state.memory import MemoryStore
 from feedrank.worker import Topics, WorkerError, WorkerSettings, running
 
-Message = dict[str, Any]
+type Message = dict[str, Any]
 
 PATIENCE_SECONDS = 120
 # The embedded broker sleeps through a whole fetch wait, even when a record has arrived.

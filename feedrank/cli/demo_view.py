@@ -14,7 +14,7 @@ from rich.text import Text
 from feedrank.cli.terminal import printable
 from feedrank.messages.slate import Slate, SlateItem
 
-Message = dict[str, Any]
+type Message = dict[str, Any]
 
 RANKER_ROWS = 10
 # Smaller effects would only crowd the page.

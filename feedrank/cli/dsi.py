@@ -2,9 +2,10 @@
 
 import sys
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Literal
+from typing import Annotated, Literal
 
 import typer
+lazy import msgspec
 
 from feedrank.cli import dsi_options as shared
 from feedrank.cli.dsi_options import running, show_progress
@@ -14,9 +15,14 @@ from feedrank.cli.terminal import fail, printable
 from feedrank.cli.wording import counted
 from feedrank.dsi.errors import DsiError
 from feedrank.dsi.settings import DEFAULT_CANDIDATES, DEFAULT_ENCODER, Settings
-
-if TYPE_CHECKING:
-    from feedrank.dsi.index import Index
+lazy from feedrank.cli.lab_tables import print_table
+lazy from feedrank.dsi import data, report, training
+lazy from feedrank.dsi.data import read_queries
+lazy from feedrank.dsi.encoder import device_named, pretrained_encoder
+lazy from feedrank.dsi.export import request_for, write_items
+lazy from feedrank.dsi.index import Index
+lazy from feedrank.dsi.storage import load_index, save_index
+lazy from feedrank.messages import BadInput
 
 app = typer.Typer(help="Train and search an index that feeds the reranker (an extra).", no_args_is_help=True)
 
@@ -48,9 +54,6 @@ def train(
     except DsiError as error:
         fail(f"--{error}", status=2)
     with running(documents, pairs, outputs=(out, items)) as refusals:
-        from feedrank.dsi import data, training
-        from feedrank.dsi.encoder import device_named, pretrained_encoder
-
         read = data.read_documents(documents, refusals)
         lessons = data.read_pairs(pairs, read, refusals) if pairs else []
         loaded = pretrained_encoder(encoder, device_named(device))
@@ -68,8 +71,6 @@ def add(
 ) -> None:
     """Add documents to an index. Its encoder and the other documents' rows stay as they are."""
     with running(documents, pairs, outputs=(out, items)) as refusals:
-        from feedrank.dsi import data, training
-
         loaded = _load(index, device)
         read = data.read_documents(documents, refusals, loaded.documents)
         lessons = data.read_pairs(pairs, read, refusals) if pairs else []
@@ -86,10 +87,6 @@ def search(
 ) -> None:
     """Print a request for each query. Without --items, each candidate carries its item's fields."""
     with running(index, queries, outputs=(items,)) as refusals:
-        from feedrank.dsi.data import read_queries
-        from feedrank.dsi.export import request_for, write_items
-        from feedrank.messages import BadInput
-
         loaded = _load(index, device)
         if items:
             write_items(loaded, items)
@@ -115,11 +112,6 @@ def evaluate(
     if strength is not None and (method == "none" or not 0 <= strength <= 1):
         fail("--strength is from 0 to 1, and needs --method mmr or dpp", status=2)
     with running(pairs) as refusals:
-        import msgspec
-
-        from feedrank.cli.lab_tables import print_table
-        from feedrank.dsi import data, report
-
         loaded, strength = _load(index, device), 0.3 if strength is None else strength
         held_out = data.read_pairs(pairs, loaded.documents, refusals)
         measured = report.evaluate(loaded, held_out, candidates, method, strength, show_progress)
@@ -129,17 +121,11 @@ def evaluate(
             print_table(report.report_table(measured))
 
 
-def _load(path: Path, device: str) -> "Index":
-    from feedrank.dsi.encoder import device_named
-    from feedrank.dsi.storage import load_index
-
+def _load(path: Path, device: str) -> Index:
     return load_index(path, device_named(device))
 
 
-def _save(index: "Index", out: Path, items: Path | None) -> None:
-    from feedrank.dsi.export import write_items
-    from feedrank.dsi.storage import save_index
-
+def _save(index: Index, out: Path, items: Path | None) -> None:
     save_index(index, out)
     if items:
         write_items(index, items)

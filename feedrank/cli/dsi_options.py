@@ -7,6 +7,9 @@ from pathlib import Path
 from typing import Annotated
 
 import typer
+lazy from rich.console import Console
+lazy from rich.progress import track
+lazy from transformers.utils.logging import disable_progress_bar
 
 from feedrank.cli.inputs import Refusals, reading
 from feedrank.cli.lab_options import writable
@@ -50,8 +53,6 @@ def running(*inputs: Path | None, outputs: tuple[Path | None, ...] = ()) -> Iter
         if output.resolve() in taken:
             fail(f"{output} is given twice, and would be overwritten: choose another name", status=2)
         taken.add(output.resolve())
-    from transformers.utils.logging import disable_progress_bar
-
     disable_progress_bar()
     with reading(*inputs) as refusals:
         try:
@@ -62,9 +63,6 @@ def running(*inputs: Path | None, outputs: tuple[Path | None, ...] = ()) -> Iter
 
 def show_progress(steps: range, job: str) -> Iterator[int]:
     """A bar on a terminal. A log gets a line for each quarter, since training can take hours."""
-    from rich.console import Console
-    from rich.progress import track
-
     console = Console(stderr=True)
     if console.is_terminal:
         yield from track(steps, job, console=console, transient=True)

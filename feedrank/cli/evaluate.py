@@ -7,6 +7,12 @@ import typer
 
 from feedrank.cli.inputs import Events, Items, Requests, RulesFile, reading
 from feedrank.cli.lab_options import AsJson, FirstPages, Html, Truth, input_file
+lazy from feedrank.cli.lab_run import present, traffic_in
+lazy from feedrank.lab.editing import RulesText
+lazy from feedrank.lab.evaluation import Evaluation, Named
+lazy from feedrank.lab.frontier import frontier_around
+lazy from feedrank.lab.off_policy import estimate
+lazy from feedrank.lab.traffic import Files
 
 Slates = Annotated[
     Path | None,
@@ -30,13 +36,6 @@ def evaluate(
     html: Html = None,
 ) -> None:
     """Measure relevance, diversity and each rule's cost on recorded requests, beside the ranker's order."""
-    from feedrank.cli.lab_run import present, traffic_in
-    from feedrank.lab.editing import RulesText
-    from feedrank.lab.evaluation import Evaluation, Named
-    from feedrank.lab.frontier import frontier_around
-    from feedrank.lab.off_policy import estimate
-    from feedrank.lab.traffic import Files
-
     files = Files(requests, items, events, truth, slates)
     with reading(*files) as refusals:
         source = RulesText.read(rules)

@@ -1,15 +1,25 @@
 """`feedrank explain`."""
 
 import sys
-from typing import TYPE_CHECKING, Annotated
+import time
+from datetime import UTC
+from typing import Annotated
 
 import typer
 
 from feedrank.cli.inputs import Events, Items, Requests, RulesFile, reading, with_progress
 from feedrank.cli.terminal import fail
-
-if TYPE_CHECKING:
-    from feedrank.rules import Rules
+lazy from feedrank.cli.explain_request import find_request, replay_up_to
+lazy from feedrank.cli.explain_view import ExplainView, to_json
+lazy from feedrank.messages import BadInput
+lazy from feedrank.messages.times import read_now
+lazy from feedrank.rules import Rules, load_rules
+lazy from feedrank.rules.dates import read_period
+lazy from feedrank.rules.problems import Mistake
+lazy from feedrank.rules.scalars import is_number
+lazy from feedrank.service import Service, explaining
+lazy from feedrank.service.loading import load_items
+lazy from feedrank.state.memory import MemoryStore
 
 
 def explain(
@@ -31,14 +41,6 @@ def explain(
     as_json: Annotated[bool, typer.Option("--json", help="Print the explained slate as JSON.")] = False,
 ) -> None:
     """Show why each item of a slate is where it is, and why the others are absent."""
-    from feedrank.cli.explain_request import find_request, replay_up_to
-    from feedrank.cli.explain_view import ExplainView, to_json
-    from feedrank.messages import BadInput
-    from feedrank.rules import load_rules
-    from feedrank.service import Service, explaining
-    from feedrank.service.loading import load_items
-    from feedrank.state.memory import MemoryStore
-
     with reading(requests, items, events) as refusals:
         service = Service(MemoryStore(), load_rules(rules))
         time = None if at is None else _read_moment(at, service.rules)
@@ -55,17 +57,8 @@ def explain(
             fail(f"{found.line.place}: {refusal}")
 
 
-def _read_moment(typed: str, rules: "Rules") -> float:
+def _read_moment(typed: str, rules: Rules) -> float:
     """A time without an offset is in the rules' time zone, or else in UTC."""
-    import time
-    from datetime import UTC
-
-    from feedrank.messages import BadInput
-    from feedrank.messages.times import read_now
-    from feedrank.rules.dates import read_period
-    from feedrank.rules.problems import Mistake
-    from feedrank.rules.scalars import is_number
-
     if typed.casefold() == "now":
         return time.time()
     try:

@@ -4,17 +4,19 @@ import sys
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, nullcontext
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, TypeVar
+from typing import Annotated
 
 import typer
+lazy from rich.console import Console
+lazy from rich.progress import Progress, SpinnerColumn, TextColumn, TimeElapsedColumn
 
 from feedrank.cli.terminal import fail, printable
+lazy from feedrank.cli.compile_notice import announcing_compilation
+lazy from feedrank.messages import BadInput
+lazy from feedrank.rules import RulesError
+lazy from feedrank.service.files import STANDARD_INPUT, Line, UnreadableFile
+lazy from feedrank.state.store import StoreUnavailable
 
-if TYPE_CHECKING:
-    from feedrank.messages import BadInput
-    from feedrank.service.files import Line
-
-Step = TypeVar("Step")
 _FORMS = "JSON Lines (also .gz, or - for standard input) or Parquet"
 _MOST_REPORTED = 50
 
@@ -39,7 +41,7 @@ class Refusals:
     def __init__(self) -> None:
         self.count = 0
 
-    def __call__(self, line: "Line", refusal: "BadInput") -> None:
+    def __call__(self, line: Line, refusal: BadInput) -> None:
         self.count += 1
         if self.count <= _MOST_REPORTED:
             typer.echo(printable(f"{line.place}: {refusal}"), err=True)
@@ -48,11 +50,6 @@ class Refusals:
 @contextmanager
 def reading(*paths: Path | None) -> Iterator[Refusals]:
     """Ends the command with status 1 if any input was refused, and with one line if it could not go on."""
-    from feedrank.cli.compile_notice import announcing_compilation
-    from feedrank.rules import RulesError
-    from feedrank.service.files import STANDARD_INPUT, UnreadableFile
-    from feedrank.state.store import StoreUnavailable
-
     if paths.count(STANDARD_INPUT) > 1:
         fail("only one of the files can be standard input", status=2)
     refusals = Refusals()
@@ -66,11 +63,8 @@ def reading(*paths: Path | None) -> Iterator[Refusals]:
         fail(f"{refusals.count:,} refused{unlisted}; the rest went through")
 
 
-def with_progress(steps: Iterable[Step], what: str, counts: bool = False) -> Iterator[Step]:
+def with_progress[Step](steps: Iterable[Step], what: str, counts: bool = False) -> Iterator[Step]:
     """Shows a running count on a terminal. With `counts`, each step is how many it adds."""
-    from rich.console import Console
-    from rich.progress import Progress, SpinnerColumn, TextColumn, TimeElapsedColumn
-
     console = Console(stderr=True)
     columns = SpinnerColumn(), TextColumn("{task.completed:,} {task.description}"), TimeElapsedColumn()
     with Progress(

@@ -9,12 +9,13 @@ import typer
 from rich.console import Console
 from rich.progress import track
 
-from feedrank.cli.inputs import Refusals, Step, with_progress
+from feedrank.cli.inputs import Refusals, with_progress
 from feedrank.cli.lab_tables import print_table
 from feedrank.cli.terminal import fail, printable
 from feedrank.lab import views
 from feedrank.lab.report import Report
 from feedrank.lab.traffic import CannotMeasure, Files, Traffic
+lazy from feedrank.lab.page import render
 
 _SLATES_PRINTED = 3
 
@@ -28,7 +29,7 @@ def traffic_in(files: Files, first_pages: bool, refusals: Refusals) -> Iterator[
         fail(str(error))
 
 
-def _track(steps: Iterable[Step], what: str, total: int | None = None) -> Iterable[Step]:
+def _track[Step](steps: Iterable[Step], what: str, total: int | None = None) -> Iterable[Step]:
     if total is None:
         return with_progress(steps, what)
     console = Console(stderr=True)
@@ -37,8 +38,6 @@ def _track(steps: Iterable[Step], what: str, total: int | None = None) -> Iterab
 
 def present(report: Report, command: str, as_json: bool, html: Path | None) -> None:
     if html:  # first, since a closed pipe ends the command
-        from feedrank.lab.page import render
-
         write(html, render(report, f"feedrank {command}"))
     if as_json:
         typer.echo(msgspec.json.format(msgspec.json.encode(report)).decode())

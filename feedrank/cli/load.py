@@ -5,6 +5,7 @@ import typer
 from feedrank.cli.connections import Namespace, RedisUrl, connected_service, store_settings
 from feedrank.cli.inputs import Events, Items, reading, with_progress
 from feedrank.cli.terminal import fail
+lazy from feedrank.service.loading import load_events, load_items
 
 
 def load(
@@ -13,8 +14,6 @@ def load(
     """Load items and events into Redis. Loading a file again changes nothing."""
     if not items and not events:
         fail("nothing to load: give --items, --events or both", status=2)
-    from feedrank.service.loading import load_events, load_items
-
     with (
         connected_service(store_settings(redis_url, namespace)) as service,
         reading(items, events) as refusals,

@@ -1,9 +1,9 @@
 """`feedrank record`."""
 
-import tempfile
 from collections.abc import Callable
 from pathlib import Path
 from typing import Annotated
+lazy import tempfile
 
 import typer
 
@@ -12,11 +12,19 @@ from feedrank.cli.connections import Brokers, Namespace, RedisUrl, TopicPrefix
 from feedrank.cli.inputs import reading
 from feedrank.cli.terminal import fail, printable
 from feedrank.cli.wording import counted
-from feedrank.rules import Pin, parse_rules
-from feedrank.rules.durations import read_duration
-from feedrank.rules.loader import read_text
-from feedrank.rules.problems import Mistake
-from feedrank.rules.scalars import proportion
+lazy from feedrank.cli.record_check import report_likeness
+lazy from feedrank.cli.record_topics import Extent, record_topics
+lazy from feedrank.messages.owner import owner_of
+lazy from feedrank.rules import Pin, parse_rules
+lazy from feedrank.rules.durations import read_duration
+lazy from feedrank.rules.loader import read_text
+lazy from feedrank.rules.problems import Mistake
+lazy from feedrank.rules.scalars import proportion
+lazy from feedrank.service.publishing import Publisher
+lazy from feedrank.service.recording import Recording, Sample
+lazy from feedrank.state.keys import Keys
+lazy from feedrank.state.releases import Releases
+lazy from feedrank.worker import WorkerSettings
 
 _DEFAULT_SECONDS = 60
 
@@ -47,15 +55,6 @@ def record(
     namespace: Namespace = None,
 ) -> None:
     """Save live requests, with their items and events, as files to replay. No worker is disturbed."""
-    from feedrank.cli.record_check import report_likeness
-    from feedrank.cli.record_topics import Extent, record_topics
-    from feedrank.messages.owner import owner_of
-    from feedrank.service.publishing import Publisher
-    from feedrank.service.recording import Recording, Sample
-    from feedrank.state.keys import Keys
-    from feedrank.state.releases import Releases
-    from feedrank.worker import WorkerSettings
-
     ahead = _read("--for", read_duration, duration or f"{0 if since else _DEFAULT_SECONDS}s")
     extent = Extent(_read("--since", read_duration, since or "0"), ahead, limit)
     owners = frozenset(filter(None, (owner_of(each, None) for each in user or ())))

@@ -3,14 +3,13 @@
 import sys
 
 from feedrank.cli.inputs import Events, Items, Requests, RulesFile, reading, with_progress
+lazy from feedrank.cli.offline import answers_to
+lazy from feedrank.messages import BadInput, encode_answer, error_answer
+lazy from feedrank.rules import load_rules
 
 
 def rerank(requests: Requests, rules: RulesFile = None, items: Items = None, events: Events = None) -> None:
     """Rerank a file of requests, with no server. Prints one slate a line, in the file's order."""
-    from feedrank.cli.offline import answers_to
-    from feedrank.messages import BadInput, encode_answer, error_answer
-    from feedrank.rules import load_rules
-
     with reading(requests, items, events) as refusals:
         answers = answers_to(requests, load_rules(rules), items, events, refusals)
         early: dict[int, bytes] = {}

@@ -1,9 +1,9 @@
 """`feedrank rules`: commands for the person who edits the rules."""
 
-import json
 from collections import Counter
 from pathlib import Path
 from typing import Annotated
+lazy import json
 
 import typer
 
@@ -12,11 +12,12 @@ from feedrank.cli.inputs import Events, Items, reading
 from feedrank.cli.rules_test import is_test_file, run_tests
 from feedrank.cli.terminal import fail, printable
 from feedrank.cli.wording import counted
-from feedrank.rules import Policy, Problem, Rules, RulesError
-from feedrank.rules.document import Document
-from feedrank.rules.loader import parse_document, read_text
-from feedrank.rules.schema import json_schema
-from feedrank.rules.validation import validate
+lazy from feedrank.cli.rules_survey import Survey
+lazy from feedrank.rules import Policy, Problem, Rules, RulesError
+lazy from feedrank.rules.document import Document
+lazy from feedrank.rules.loader import parse_document, read_text
+lazy from feedrank.rules.schema import json_schema
+lazy from feedrank.rules.validation import validate
 
 app = typer.Typer(help="Check, test, publish and roll back rules.", no_args_is_help=True)
 
@@ -41,8 +42,6 @@ def check(
         fail("with --requests or --items, give one rules file", status=2)
     checked = _checked([file for file in files if not is_test_file(file)] or files)
     if requests or items:
-        from feedrank.cli.rules_survey import Survey
-
         ((rules, document),) = checked
         with reading(requests, items, events) as refusals:
             survey = Survey(rules, refusals)

@@ -1,25 +1,25 @@
 """`feedrank rules publish`, `rollback` and `history`."""
 
-import getpass
-import socket
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, NamedTuple
+from typing import Annotated
+lazy import getpass
+lazy import socket
 
 import typer
 
 from feedrank.cli.connections import Namespace, RedisUrl, connected_store, store_settings
 from feedrank.cli.rules_test import run_test_files, tests_beside
 from feedrank.cli.terminal import fail, printable
-from feedrank.rules import RulesError, parse_rules
-from feedrank.rules.loader import read_text
-
-if TYPE_CHECKING:
-    from feedrank.service.publishing import Publisher
-    from feedrank.state.releases import Release, Releases
-    from feedrank.state.roster import Roster
+lazy from feedrank.cli.rules_release_view import describe, report_workers, show_changes, show_history
+lazy from feedrank.rules import RulesError, parse_rules
+lazy from feedrank.rules.loader import read_text
+lazy from feedrank.service.publishing import NotPublished, Publisher
+lazy from feedrank.state.keys import Keys
+lazy from feedrank.state.releases import Release, Releases
+lazy from feedrank.state.roster import Roster
 
 Author = Annotated[
     str | None, typer.Option(help="Who you are.", envvar="FEEDRANK_AUTHOR", show_default="login@host")
@@ -33,12 +33,6 @@ Wait = Annotated[float, typer.Option(help="Seconds to wait for the workers to lo
 _WAIT_SECONDS = 20
 
 
-class _Fleet(NamedTuple):
-    releases: "Releases"
-    publisher: "Publisher"
-    roster: "Roster"
-
-
 def publish(
     file: Annotated[Path, typer.Argument(help="The rules file.")],
     author: Author = None,
@@ -50,11 +44,9 @@ def publish(
     namespace: Namespace = None,
 ) -> None:
     """Check and test a file, then make it live on every worker that runs without --rules."""
-    from feedrank.cli.rules_release_view import describe, report_workers, show_changes
-
     author = author or _login()
-    with _fleet(redis_url, namespace, replaces) as fleet:
-        text, live = read_text(file), fleet.publisher.live
+    with _fleet(redis_url, namespace, replaces) as (_, publisher, roster):
+        text, live = read_text(file), publisher.live
         rules = parse_rules(text, str(file))
         if not skip_tests and tests_beside(file).exists():
             run_test_files([tests_beside(file)], rules)
@@ -64,9 +56,9 @@ def publish(
             show_changes(live, text)
             if live and live.author != author and replaces is None:
                 _confirm_replacing(live)
-            live = fleet.publisher.publish(text, author, note)
+            live = publisher.publish(text, author, note)
             typer.echo(f"published {describe(live)}")
-        report_workers(fleet.roster, live, wait)
+        report_workers(roster, live, wait)
 
 
 def rollback(
@@ -81,8 +73,6 @@ def rollback(
     namespace: Namespace = None,
 ) -> None:
     """Publish earlier rules again. Each rollback goes one further back."""
-    from feedrank.cli.rules_release_view import describe, report_workers, show_changes
-
     with _fleet(redis_url, namespace, replaces) as (_, publisher, roster):
         target = publisher.previous() if number is None else publisher.release(number)
         show_changes(publisher.live, target.text)
@@ -100,8 +90,6 @@ def history(
     namespace: Namespace = None,
 ) -> None:
     """List what the workers serve, and who published what and when."""
-    from feedrank.cli.rules_release_view import show_history
-
     with _fleet(redis_url, namespace, writes=False) as (releases, publisher, roster):
         if show is None:
             show_history(releases.history(releases.head()), roster.present(), last)
@@ -118,13 +106,7 @@ def history(
 @contextmanager
 def _fleet(
     redis_url: str | None, namespace: str | None, replaces: int | None = None, writes: bool = True
-) -> Iterator[_Fleet]:
-    from feedrank.cli.rules_release_view import describe
-    from feedrank.service.publishing import NotPublished, Publisher
-    from feedrank.state.keys import Keys
-    from feedrank.state.releases import Releases
-    from feedrank.state.roster import Roster
-
+) -> Iterator[tuple[Releases, Publisher, Roster]]:
     settings = store_settings(redis_url, namespace)
     with connected_store(settings, writes=writes) as store:
         releases = Releases(store, keys := Keys(settings.namespace))
@@ -132,12 +114,12 @@ def _fleet(
         if replaces not in (None, live.number if (live := publisher.live) else 0):
             fail(f"nothing was changed: the live one is {describe(live) if live else 'the packaged default'}")
         try:
-            yield _Fleet(releases, publisher, Roster(store, keys))
+            yield releases, publisher, Roster(store, keys)
         except (RulesError, NotPublished) as error:
             fail(str(error))
 
 
-def _confirm_replacing(live: "Release") -> None:
+def _confirm_replacing(live: Release) -> None:
     """The file may be a copy from before that person's change, and would silently undo it."""
     whose = printable(f"release {live.number} is by {live.author}")
     if not sys.stdin.isatty():
@@ -152,5 +134,5 @@ def _confirm_replacing(live: "Release") -> None:
 def _login() -> str:
     try:
         return f"{getpass.getuser()}@{socket.gethostname()}"
-    except (KeyError, OSError):  # a container's user may have no name
+    except KeyError, OSError:  # a container's user may have no name
         fail("say who you are, with --author or FEEDRANK_AUTHOR", status=2)

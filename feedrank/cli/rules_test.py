@@ -1,16 +1,19 @@
 """`feedrank rules test`."""
 
-import glob
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Annotated
+lazy import glob
 
 import typer
 
 from feedrank.cli.terminal import fail, printable
 from feedrank.cli.wording import counted
-from feedrank.rules import Rules, RulesError, load_rules
-from feedrank.rules.cases import Case, CaseFile
+lazy from feedrank.messages import BadInput
+lazy from feedrank.rules import Rules, RulesError, load_rules
+lazy from feedrank.rules.cases import Case, CaseFile
+lazy from feedrank.service.case_runner import CaseRun
+lazy from feedrank.service.expectations import failures, listed
 
 _MARK = ".test"
 
@@ -90,10 +93,6 @@ def _run_file(path: Path, rules: Rules | None) -> Iterator[bool]:
 
 
 def _complaints(file: CaseFile, index: int, case: Case, rules: Rules) -> Iterator[str]:
-    from feedrank.messages import BadInput
-    from feedrank.service.case_runner import CaseRun
-    from feedrank.service.expectations import failures, listed
-
     try:
         served = CaseRun(case, rules).explanation()
     except BadInput as refusal:

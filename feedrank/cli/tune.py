@@ -9,6 +9,11 @@ import typer
 from feedrank.cli.inputs import Events, Items, Requests, RulesFile, reading
 from feedrank.cli.lab_options import AsJson, FirstPages, Html, Truth, writable
 from feedrank.selection.names import METHODS
+lazy from feedrank.cli.lab_run import present, traffic_in, write
+lazy from feedrank.lab import tuning
+lazy from feedrank.lab.editing import RulesText
+lazy from feedrank.lab.search import Goal
+lazy from feedrank.lab.traffic import Files
 
 
 def _share(text: str) -> float:
@@ -68,12 +73,6 @@ def tune(
     html: Html = None,
 ) -> None:
     """Find the most diversity within a relevance budget, check it on held-back users, and write the rules."""
-    from feedrank.cli.lab_run import present, traffic_in, write
-    from feedrank.lab import tuning
-    from feedrank.lab.editing import RulesText
-    from feedrank.lab.search import Goal
-    from feedrank.lab.traffic import Files
-
     files = Files(requests, items, events, truth)
     goal = Goal(measure, max_loss, against == "rules", list(dict.fromkeys(method or ())))
     with reading(*files) as refusals:

@@ -1,13 +1,17 @@
 """`feedrank user`: see or erase what Redis holds about one person."""
 
-import json
 import time
 from typing import Annotated
+lazy import json
 
 import typer
 
 from feedrank.cli.connections import Namespace, RedisUrl, connected_store, store_settings
 from feedrank.cli.terminal import fail, printable
+lazy from feedrank.messages.owner import owner_of
+lazy from feedrank.state.keys import Keys
+lazy from feedrank.state.user_erasure import erase
+lazy from feedrank.state.user_report import report_on
 
 app = typer.Typer(help="Show or erase what is stored about a user.", no_args_is_help=True)
 
@@ -22,9 +26,6 @@ def show(
     user_id: UserId, session: IsSession = False, redis_url: RedisUrl = None, namespace: Namespace = None
 ) -> None:
     """Print the user's choices, history, sessions and stored slates, as JSON."""
-    from feedrank.state.keys import Keys
-    from feedrank.state.user_report import report_on
-
     owner, settings = _owner(user_id, session), store_settings(redis_url, namespace)
     with connected_store(settings, writes=False) as store:
         report = report_on(store, Keys(settings.namespace), owner)
@@ -38,9 +39,6 @@ def forget(
     user_id: UserId, session: IsSession = False, redis_url: RedisUrl = None, namespace: Namespace = None
 ) -> None:
     """Erase the user from Redis, for good. Kafka's topics, recordings and backups are not reached."""
-    from feedrank.state.keys import Keys
-    from feedrank.state.user_erasure import erase
-
     owner, settings = _owner(user_id, session), store_settings(redis_url, namespace)
     keys = Keys(settings.namespace)
     with connected_store(settings) as store:
@@ -52,8 +50,6 @@ def forget(
 
 
 def _owner(identifier: str, is_session: bool) -> str:
-    from feedrank.messages.owner import owner_of
-
     owner = owner_of(None, identifier) if is_session else owner_of(identifier, None)
     if owner is None or owner != owner.encode(errors="replace").decode():
         fail("ID: expected UTF-8 text that is not empty", status=2)

@@ -8,6 +8,10 @@ import typer
 
 from feedrank.cli.connections import Brokers, Namespace, RedisUrl, TopicPrefix, read_settings, service_options
 from feedrank.cli.terminal import fail
+lazy from feedrank.worker import WorkerSettings, process
+lazy from feedrank.worker.endpoints import endpoints
+lazy from feedrank.worker.logs import log_to_stderr
+lazy from feedrank.worker.supervisor import supervise
 
 
 def _option(help: str, default: str | None = None) -> Any:
@@ -49,11 +53,6 @@ def worker(
     http_port: Annotated[int | None, _option("Their port.", "any free port")] = None,
 ) -> None:
     """Serve slates from Kafka. Each option is also a variable, such as FEEDRANK_BROKERS."""
-    from feedrank.worker import WorkerSettings, process
-    from feedrank.worker.endpoints import endpoints
-    from feedrank.worker.logs import log_to_stderr
-    from feedrank.worker.supervisor import supervise
-
     process.exit_on_stop_signals()
     settings = read_settings(WorkerSettings, **context.params)
     log_to_stderr()

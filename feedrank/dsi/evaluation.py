@@ -10,6 +10,7 @@ from feedrank.dsi.data import Pair
 from feedrank.dsi.index import Found
 from feedrank.dsi.variety import Texts
 from feedrank.lab.metrics import reciprocal_rank
+lazy from feedrank.selection.diversify import diversify
 
 CUTOFF = 10
 LABELS = {
@@ -37,8 +38,6 @@ def top_lists(
     """Each query's top ten, as rules with only this `diversity` block would serve them."""
     if method == "none":
         return [rows[:CUTOFF].tolist() for rows in found.rows]
-    from feedrank.selection.diversify import diversify
-
     return [
         rows[diversify(embeddings[rows], _ratios(scores), CUTOFF, method, strength)].tolist()
         for rows, scores in zip(found.rows, found.scores, strict=True)
@@ -47,7 +46,7 @@ def top_lists(
 
 def _ratios(scores: NDArray[np.float32]) -> NDArray[np.float64]:
     """The rules' default scaling, `scores: ratio`."""
-    above = scores.astype(np.float64) - min(0, scores.min())
+    above = scores.astype(np.float64) - min(0.0, float(scores.min()))
     return np.maximum(above / above.max(), 1e-6) if above.any() else np.ones(len(scores))
 
 

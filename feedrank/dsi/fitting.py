@@ -22,10 +22,10 @@ class Examples(NamedTuple):
     vectors: Tensor
     targets: Tensor  # each one's row
 
-    def at(self, chosen: Tensor) -> "Examples":
+    def at(self, chosen: Tensor) -> Examples:
         return Examples(self.vectors[chosen], self.targets[chosen])
 
-    def followed_by(self, others: "Examples") -> "Examples":
+    def followed_by(self, others: Examples) -> Examples:
         return Examples(torch.cat((self.vectors, others.vectors)), torch.cat((self.targets, others.targets)))
 
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable
 
-Progress = Callable[[range, str], Iterable[int]]  # wraps the steps of the job that the text names
+type Progress = Callable[[range, str], Iterable[int]]  # wraps the steps of the job that the text names
 
 
 def silently(steps: range, _job: str) -> range:

@@ -13,7 +13,7 @@ from feedrank.messages import Request
 from feedrank.messages.slate import Slate
 from feedrank.rules.plan import Plan
 
-Entry = dict[str, Any]
+type Entry = dict[str, Any]
 
 
 class Explainer:

@@ -27,11 +27,11 @@ from feedrank.selection.search import Draws, Trace, search_for
 _TERM_COUNT = len(TERMS)
 
 # (demand, whether no candidate matches its floor, members lacking, the search's verdict)
-Miss = tuple[int, bool, int, int]
+type Miss = tuple[int, bool, int, int]
 
 
 # (its place in the listing, the demand whose floor it served, whether that forced it, its propensity)
-Choice = tuple[int, int, int, float]
+type Choice = tuple[int, int, int, float]
 
 
 class Workings(NamedTuple):
@@ -45,7 +45,7 @@ class Workings(NamedTuple):
 
 
 # (choices, (cause, count) of drops, misses, bytes for history, unembedded, mean distances, workings)
-Solution = tuple[
+type Solution = tuple[
     list[Choice], list[tuple[int, int]], list[Miss], Array, int, tuple[float, float], Workings | None
 ]
 

@@ -1,15 +1,14 @@
 """The ways in which feedrank compiles a function with numba."""
 
 from collections.abc import Callable
-from typing import Any, TypeVar, cast
+from typing import Any, cast
 
 import numba
 import numpy as np
 
 from feedrank.jit.cache import KernelCache
 
-Array = np.ndarray[Any, Any]
-Function = TypeVar("Function", bound=Callable[..., Any])
+type Array = np.ndarray[Any, Any]
 
 # Without reference counts, passing a tuple of arrays is free. Such code cannot allocate or return an array.
 _NO_ALLOCATION = {"_nrt": False, "no_cpython_wrapper": True}
@@ -21,7 +20,7 @@ def _widened(argument: Any) -> Any:
     return numba.int64 if isinstance(plain, numba.types.Integer) and plain.bitwidth < 64 else plain
 
 
-def _compiled(function: Function, cached: bool, **options: Any) -> Function:
+def _compiled[Function: Callable[..., Any]](function: Function, cached: bool, **options: Any) -> Function:
     defaults = {"error_model": "numpy", "no_cfunc_wrapper": True, "fastmath": False, "_nrt": True}
     dispatcher = numba.njit(**{**defaults, "forceinline": False, **options})(function)
     resolve = dispatcher.get_call_template
@@ -31,33 +30,33 @@ def _compiled(function: Function, cached: bool, **options: Any) -> Function:
     return cast(Function, dispatcher)
 
 
-def kernel(function: Function) -> Function:
+def kernel[Function: Callable[..., Any]](function: Function) -> Function:
     """Callable from Python and from other kernels. May allocate."""
     return _compiled(function, cached=True)
 
 
-def stage(function: Function) -> Function:
+def stage[Function: Callable[..., Any]](function: Function) -> Function:
     """Callable from compiled code only. May allocate."""
     return _compiled(function, cached=True, no_cpython_wrapper=True)
 
 
-def routine(function: Function) -> Function:
+def routine[Function: Callable[..., Any]](function: Function) -> Function:
     """Callable from compiled code only. Cannot allocate."""
     return _compiled(function, cached=True, **_NO_ALLOCATION)
 
 
-def inline(function: Function) -> Function:
+def inline[Function: Callable[..., Any]](function: Function) -> Function:
     """A small routine on a hot path."""
     return _compiled(function, cached=False, forceinline=True, **_NO_ALLOCATION)
 
 
-def summation(function: Function) -> Function:
+def summation[Function: Callable[..., Any]](function: Function) -> Function:
     """An inline routine whose additions may be reordered, so that its loop uses vector instructions."""
     return _compiled(
         function, cached=False, forceinline=True, fastmath={"reassoc", "contract"}, **_NO_ALLOCATION
     )
 
 
-def view(function: Function) -> Function:
+def view[Function: Callable[..., Any]](function: Function) -> Function:
     """Pasted into its caller: for a routine that must return a slice, or glue not worth compiling apart."""
     return _compiled(function, cached=False, inline="always")

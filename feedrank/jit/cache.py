@@ -62,7 +62,7 @@ class KernelCache(caching.NullCache):  # type: ignore[misc]
         for machine in (own, (own[0], portable_cpu(), "")):
             try:
                 payload = pickle.loads(self._path(signature, machine).read_bytes())
-            except (OSError, EOFError, pickle.UnpicklingError):
+            except OSError, EOFError, pickle.UnpicklingError:
                 continue
             return compiler.CompileResult._rebuild(target, *payload)
         return None

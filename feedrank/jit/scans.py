@@ -32,7 +32,7 @@ def _highest_in_lanes(typing: Any, values: Any, out: Any) -> Any:
                 for at in starts
             ]
             while len(rivals) > 1:
-                rivals = list(map(later_if_higher, rivals[::2], rivals[1::2]))
+                rivals = list(map(later_if_higher, rivals[::2], rivals[1::2], strict=False))
             winner = later_if_higher(list(map(builder.load, best)), rivals[0])
             for variable, value in zip(best, winner, strict=True):
                 builder.store(value, variable)

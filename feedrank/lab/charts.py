@@ -7,7 +7,7 @@ from feedrank.lab.editing import METHOD, STRENGTH
 from feedrank.lab.report import Frontier, Point, Report
 from feedrank.lab.views import LABELS, describe
 
-Figure = dict[str, Any]
+type Figure = dict[str, Any]
 
 _SIDE_COLOURS, _SIDE_SYMBOLS = ("#6b7280", "#d97706", "#1d4ed8"), ("square", "diamond", "star")
 _CURVE_COLOURS = (

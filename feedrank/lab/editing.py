@@ -43,13 +43,13 @@ class RulesText:
         self.text, self.name, self.rules = text, name, parse_rules(text, name)
 
     @classmethod
-    def read(cls, path: Path | None) -> "RulesText":
+    def read(cls, path: Path | None) -> RulesText:
         """None gives the packaged default."""
         if path is None:
             return cls(default_text(), "default.yaml")
         return cls(read_text(path), str(path))
 
-    def edited(self, settings: Settings) -> "RulesText":
+    def edited(self, settings: Settings) -> RulesText:
         """Only the base changes. Surfaces and experiments keep what they override."""
         if not settings:
             return self

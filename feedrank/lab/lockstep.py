@@ -7,7 +7,6 @@ other's. They share the catalogue and the items' counts.
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
-from typing import TypeVar
 
 from feedrank.engine.history import History
 from feedrank.lab.situation import Popularity, Shown, Situation
@@ -25,8 +24,6 @@ from feedrank.state.keys import session_digest
 from feedrank.state.session import read_session
 from feedrank.state.store import Store
 from feedrank.state.user import User
-
-Arm = TypeVar("Arm", bound=Service)
 
 
 def _user_in(service: Service, owner: str, clock: float) -> User:
@@ -74,7 +71,7 @@ class Lockstep:
     def add(self, rules: Rules) -> None:
         self.add_service(lambda store, options: Service(store, rules, options))
 
-    def add_service(self, make: Callable[[Store, Options], Arm]) -> Arm:
+    def add_service[Arm: Service](self, make: Callable[[Store, Options], Arm]) -> Arm:
         store = self._ranker.store
         options = Options(namespace=f"rules{len(self._services)}", keeps_workings=True)
         service = make(store, options)

@@ -2,7 +2,7 @@
 
 import sqlite3
 from pathlib import Path
-from typing import Annotated, Generic, TypeVar
+from typing import Annotated
 
 import msgspec
 
@@ -14,11 +14,11 @@ from feedrank.service.files import OnRefusal, decode_lines
 _Grade = Annotated[float, msgspec.Meta(ge=0, le=1e6)]
 
 
-class _Line(msgspec.Struct):
+class RequestLine(msgspec.Struct):
     request_id: Id
 
 
-class TruthLine(_Line):
+class TruthLine(RequestLine):
     relevant: list[Id] | dict[Id, _Grade | None] | None
 
 
@@ -27,16 +27,13 @@ class LoggedItem(msgspec.Struct):
     propensity: Annotated[float, msgspec.Meta(gt=0, le=1.000001)] | None = None
 
 
-class LoggedSlate(_Line):
+class LoggedSlate(RequestLine):
     items: list[LoggedItem]
     user_id: Id | None = None
     session_id: Id | None = None
 
 
-Entry = TypeVar("Entry", bound=_Line)
-
-
-class Lookup(Generic[Entry]):
+class Lookup[Entry: RequestLine]:
     """A file's lines by request id. They wait in a temporary database, not in memory."""
 
     def __init__(self, path: Path, kind: type[Entry], on_refusal: OnRefusal) -> None:

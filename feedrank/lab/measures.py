@@ -13,7 +13,7 @@ FRESH_FOR = 86400.0
 RANKER = "ranker"
 
 # A number, nothing where the measure is not defined, or (amount, out of).
-Reading = float | tuple[float, float] | None
+type Reading = float | tuple[float, float] | None
 
 
 def _against_truth(metric: Callable[..., float | None]) -> Callable[[Shown, Situation], Reading]:

@@ -7,8 +7,8 @@ from collections.abc import Collection, Iterable, Mapping, Sequence
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-Grades = Mapping[str, float]  # the relevant items, each with a gain above 0
-Aspects = Mapping[str, Collection[str]]  # the relevant items, each with the aspects that it covers
+type Grades = Mapping[str, float]  # the relevant items, each with a gain above 0
+type Aspects = Mapping[str, Collection[str]]  # the relevant items, each with the aspects that it covers
 
 ALPHA = 0.5
 

@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 
 from feedrank.lab.intervals import Estimate
 
-Settings = dict[str, str | float | None]  # by dotted path in the rules file; None removes the key
+type Settings = dict[str, str | float | None]  # by dotted path in the rules file; None removes the key
 
 
 @dataclass

@@ -22,7 +22,7 @@ _NOVELTY_TERMS = ("served", "seen", "similar", "creator")
 _NOISE = 0.05  # nDCG wavers, so a method is not given up until it is this far past the budget
 _WORTHWHILE = 0.005  # for a smaller share of the goal, the operator's window and novelty are left alone
 
-Curve = list[Point]  # settings that differ only in strength, which rises
+type Curve = list[Point]  # settings that differ only in strength, which rises
 
 
 class Goal(NamedTuple):

@@ -6,10 +6,10 @@ import tempfile
 from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, closing
 from pathlib import Path
-from typing import NamedTuple, Protocol, TypeVar
+from typing import NamedTuple, Protocol
 
 from feedrank.lab.catalogue import Catalogue
-from feedrank.lab.lookup import Entry, LoggedSlate, Lookup, TruthLine, grades_in
+from feedrank.lab.lookup import LoggedSlate, Lookup, RequestLine, TruthLine, grades_in
 from feedrank.messages import BadInput, ItemUpdate, Request, decode_item
 from feedrank.rules import rules_from_mapping
 from feedrank.service import Service
@@ -18,7 +18,6 @@ from feedrank.service.loading import apply_all, read_events
 from feedrank.service.replay import in_time_order
 from feedrank.state.memory import MemoryStore
 
-Step = TypeVar("Step")
 NO_RULES = rules_from_mapping({"version": 1})
 
 
@@ -29,10 +28,12 @@ class CannotMeasure(Exception):
 class Track(Protocol):
     """Passes the steps through, and may show progress."""
 
-    def __call__(self, steps: Iterable[Step], what: str, total: int | None = None) -> Iterable[Step]: ...
+    def __call__[Step](
+        self, steps: Iterable[Step], what: str, total: int | None = None
+    ) -> Iterable[Step]: ...
 
 
-def untracked(steps: Iterable[Step], what: str, total: int | None = None) -> Iterable[Step]:
+def untracked[Step](steps: Iterable[Step], what: str, total: int | None = None) -> Iterable[Step]:
     return steps
 
 
@@ -79,7 +80,7 @@ class Traffic(ExitStack):
             self._refused.add((line.path, line.number))
             self._on_refusal(line, refusal)
 
-    def _open(self, path: Path | None, kind: type[Entry]) -> Lookup[Entry] | None:
+    def _open[Entry: RequestLine](self, path: Path | None, kind: type[Entry]) -> Lookup[Entry] | None:
         return self.enter_context(closing(Lookup(path, kind, self._on_refusal))) if path else None
 
     def _load_items(self) -> Catalogue:

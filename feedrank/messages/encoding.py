@@ -1,16 +1,15 @@
 """MessagePack is the one form that feedrank reads; JSON and Python values are converted to it at the edge."""
 
 from collections.abc import Mapping
-from typing import Any, Literal, TypeVar
+from typing import Any, Literal
 
 import msgspec
 import pydantic_core
 
 from feedrank.messages.errors import MAX_MESSAGE_BYTES, BadInput, over_limit
 
-Format = Literal["msgpack", "json"]
+type Format = Literal["msgpack", "json"]
 Id = str | int
-Message = TypeVar("Message")
 
 
 def _plain(value: Any) -> Any:
@@ -51,7 +50,7 @@ def check_length(data: bytes) -> None:
         raise over_limit(len(data), MAX_MESSAGE_BYTES, "or more bytes in a message")  # a line may be cut
 
 
-def unpack(decoder: msgspec.msgpack.Decoder[Message], packed: bytes, format: Format) -> Message:
+def unpack[Message](decoder: msgspec.msgpack.Decoder[Message], packed: bytes, format: Format) -> Message:
     """Decode `packed`, which arrived as `format`."""
     if format == "msgpack":
         check_length(packed)

@@ -7,7 +7,7 @@ MAX_CANDIDATES = 10_000
 MAX_SIZE = 500
 MAX_DIMENSIONS = 4096
 
-Cause = Literal["undecodable", "invalid", "limit", "expired", "internal"]
+type Cause = Literal["undecodable", "invalid", "limit", "expired", "internal"]
 
 
 class BadInput(ValueError):

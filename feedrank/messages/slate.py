@@ -6,7 +6,7 @@ import msgspec
 
 from feedrank.messages.encoding import Id, pack
 
-Reason = Literal["ranked", "pinned", "quota", "exploration"]
+type Reason = Literal["ranked", "pinned", "quota", "exploration"]
 
 
 class SlateItem(msgspec.Struct, omit_defaults=True, gc=False):

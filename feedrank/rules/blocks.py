@@ -26,13 +26,13 @@ OFF_WORDS = ("off", "false", "no", "none")
 # The diversity keys that only some methods read.
 METHODS_BY_KEY = {"mmr": ("xquad", "proportional"), "clusters": ("clusters",)}
 
-_Block = TypeVar("_Block")
-
 
 def off_is_null(value: object) -> object:
     return None if isinstance(value, str) and value.casefold() in OFF_WORDS else value
 
 
+# A `type` statement would hide each block behind a reference in the JSON Schema.
+_Block = TypeVar("_Block")
 Switchable = Annotated[_Block | None, BeforeValidator(off_is_null)]
 
 

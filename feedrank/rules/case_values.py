@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from datetime import tzinfo
-from typing import Annotated, Any, TypeVar
+from typing import Annotated, Any
 
 from pydantic import BeforeValidator, PlainValidator, ValidationInfo
 
@@ -12,9 +12,6 @@ from feedrank.rules.layers import null_is_no_entries, null_is_no_keys
 from feedrank.rules.model import refusal
 from feedrank.rules.problems import KeyPath, Mistake, quoted
 from feedrank.rules.scalars import is_number, read_flag, read_number, read_text
-
-Key = TypeVar("Key")
-Value = TypeVar("Value")
 
 
 def _one_or_many(value: object) -> object:
@@ -74,8 +71,8 @@ def _read_item(value: object, info: ValidationInfo) -> dict[str, Any]:
     return item
 
 
-Listed = Annotated[tuple[Value, ...], BeforeValidator(_one_or_many)]
-Entries = Annotated[tuple[Value, ...], BeforeValidator(null_is_no_entries)]
-Mapped = Annotated[dict[Key, Value], BeforeValidator(null_is_no_keys)]
+type Listed[Value] = Annotated[tuple[Value, ...], BeforeValidator(_one_or_many)]
+type Entries[Value] = Annotated[tuple[Value, ...], BeforeValidator(null_is_no_entries)]
+type Mapped[Key, Value] = Annotated[dict[Key, Value], BeforeValidator(null_is_no_keys)]
 Values = Mapped[str, Any]
 ItemFields = Annotated[dict[str, Any], PlainValidator(_read_item)]

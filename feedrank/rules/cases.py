@@ -73,7 +73,7 @@ class CaseFile(NamedTuple):
     document: Document
 
     @classmethod
-    def read(cls, path: Path) -> "CaseFile":
+    def read(cls, path: Path) -> CaseFile:
         """Raises RulesError."""
         return cls(parse_document(read_text(path), str(path)))
 

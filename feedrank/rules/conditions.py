@@ -110,7 +110,7 @@ class Predicates:
         column = column_of(condition)
         return _DERIVED[condition.field] if column is None else self._columns.index(column)
 
-    def compile(self) -> "Matcher":
+    def compile(self) -> Matcher:
         tests, sets, filled = [], [_NO_SLOTS], 0
         conditions = [(number, doubt, c) for (where, doubt), number in self._numbers.items() for c in where]
         conditions.sort(key=lambda each: self._subject_of(each[2]))  # so that each is gathered once

@@ -51,7 +51,7 @@ def read_period(value: object, zone: tzinfo | None) -> Period:
             None if hour is None else time.fromisoformat(hour.zfill(2) + re.sub(r"\s+(?=[-+Z])", "", rest))
         )
         following = day + timedelta(days=1)
-    except (ValueError, OverflowError):
+    except ValueError, OverflowError:
         raise Mistake(f"{quoted(value)} is not a date", _FIX) from None
     if clock is not None and clock.tzinfo is not None:
         instant = datetime.combine(day, clock).timestamp()

@@ -8,7 +8,7 @@ from feedrank.rules.problems import Finding, KeyPath, Problem
 MAX_BYTES = 1 << 20
 MAX_DEPTH = 20
 
-Place = tuple[int, int]
+type Place = tuple[int, int]
 
 
 @dataclass(slots=True)
@@ -18,7 +18,7 @@ class Node:
     value: Any
     place: Place | None = None
     weight: int = 0
-    children: dict[str | int, "Node"] | None = None
+    children: dict[str | int, Node] | None = None
     key_places: dict[str, Place | None] | None = None
 
 
@@ -58,7 +58,7 @@ class Document:
         for previous, step in zip((None, *path), path, strict=False):
             try:
                 value = value[step]
-            except (LookupError, TypeError):
+            except LookupError, TypeError:
                 return None
             if previous == "rules" and isinstance(step, int):
                 name = value.get("name") if isinstance(value, dict) else None

@@ -11,7 +11,7 @@ from feedrank.rules.problems import Finding, KeyPath, Problem, closest, shortene
 from feedrank.rules.ruleset import Rules
 from feedrank.rules.where import FLAG_FIELDS
 
-Reading = tuple[KeyPath, str]  # where a name is typed, and the name
+type Reading = tuple[KeyPath, str]  # where a name is typed, and the name
 
 _ALWAYS_KNOWN = ("id", "score", *FLAG_FIELDS)
 _READ_TOPICS = ("xquad", "proportional", "coverage")

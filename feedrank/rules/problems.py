@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from difflib import get_close_matches
 from typing import NamedTuple
 
-KeyPath = tuple[str | int, ...]
+type KeyPath = tuple[str | int, ...]
 
 _LONGEST_QUOTE = 60
 

@@ -5,14 +5,12 @@ import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from decimal import Decimal
-from typing import Annotated, Any, Generic, TypeVar
+from typing import Annotated, Any
 from unicodedata import normalize
 
 from pydantic_core import core_schema
 
 from feedrank.rules.problems import Mistake, quoted, suggestion
-
-T = TypeVar("T")
 
 MAX_SIZE = 500
 MAX_WINDOW = 100
@@ -22,7 +20,7 @@ _FLAGS = {"true": True, "yes": True, "on": True, "false": False, "no": False, "o
 
 
 @dataclass(frozen=True, eq=False)
-class Reader(Generic[T]):
+class Reader[T]:
     """An annotation: how a field is read, and the JSON Schema of what may be typed for it."""
 
     read: Callable[[Any], T]

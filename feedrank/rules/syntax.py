@@ -64,7 +64,7 @@ def parse_events(text: str, source: str) -> Iterator[Any]:
         yield from yaml.parse(text)
     except YAMLError as error:
         raise RulesError([_syntax_problem(error, text, source)]) from None
-    except (AssertionError, OverflowError, ValueError):
+    except AssertionError, OverflowError, ValueError:
         # ruamel trips over these two with no error of its own, and so with no place.
         culprit = re.search(r"^%YAML 1\.(?![12]\b)|\\U(?!000|0010)", text, re.MULTILINE)
         cause = "a %YAML line or a backslash escape is not valid"

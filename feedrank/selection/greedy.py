@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from feedrank.jit import Array, Function, inline, stage
+from feedrank.jit import Array, inline, stage
 from feedrank.jit.scans import BLOCK, LANES, highest_in_lanes, lowest_bit, reaching
 from feedrank.selection.donors import assign_donors, first_donors, lends
 from feedrank.selection.lengths import measure
@@ -41,7 +41,7 @@ class Greedy(NamedTuple):
     best: Callable[[Any, Pool, Scan, Array, Array], int]
 
 
-def named_for(name: str) -> Callable[[Function], Function]:
+def named_for[Function: Callable[..., Any]](name: str) -> Callable[[Function], Function]:
     """Compiled code is cached and linked by name, so each method's copy of a function needs its own."""
 
     def rename(function: Function) -> Function:

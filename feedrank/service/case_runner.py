@@ -11,7 +11,7 @@ from feedrank.service.explaining import Explanation, explain
 from feedrank.service.service import Service
 from feedrank.state.memory import MemoryStore
 
-Message = dict[str, Any]
+type Message = dict[str, Any]
 
 _USER = "tester"
 _NEXT_SCORE = 0.99  # of the one before, where a test gives none

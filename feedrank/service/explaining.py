@@ -15,7 +15,7 @@ from feedrank.rules.rulebook import context_of
 from feedrank.service.service import Service
 from feedrank.state.items import read_item
 
-Entry = dict[str, Any]
+type Entry = dict[str, Any]
 
 # Each follows the item's name. `why` comes from the engine.
 CAUSES = {
@@ -38,7 +38,7 @@ def cause_of(entry: Entry) -> str:
     return CAUSES[entry["why"]].format(rule=entry["rule"] or "a later position")
 
 
-def explain(service: Service, request: Request) -> "Explanation":
+def explain(service: Service, request: Request) -> Explanation:
     """Serves the request, which must not be a repeat. Raises BadInput."""
     (answer,) = service.rerank([replace(request, explain=True)])
     if isinstance(answer, BadInput):
@@ -118,7 +118,7 @@ class Explanation:
             if isinstance(pin, Pin) and pin.item == item_id
         ]
 
-    def _if_it_were_sent(self, item_id: str) -> "Explanation":
+    def _if_it_were_sent(self, item_id: str) -> Explanation:
         """The same request with the item as its best candidate. This one must not have been recorded."""
         scores = self.request.candidates.scores
         best = float(max(scores[abs(scores) < float("inf")], default=1.0))

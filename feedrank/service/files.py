@@ -8,11 +8,12 @@ from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, nullcontext
 from itertools import islice
 from pathlib import Path
-from typing import IO, NamedTuple, TypeVar, cast
+from typing import IO, NamedTuple, cast
+
+lazy from pyarrow import parquet
 
 from feedrank.messages import MAX_MESSAGE_BYTES, BadInput, Format, pack
 
-Decoded = TypeVar("Decoded")
 STANDARD_INPUT = Path("-")
 
 
@@ -31,7 +32,7 @@ class Line(NamedTuple):
         return f"{'standard input' if self.path == STANDARD_INPUT else self.path}:{self.number}"
 
 
-OnRefusal = Callable[[Line, BadInput], None]
+type OnRefusal = Callable[[Line, BadInput], None]
 
 
 def read_lines(path: Path) -> Iterator[Line]:
@@ -43,7 +44,7 @@ def read_lines(path: Path) -> Iterator[Line]:
         raise UnreadableFile(f"{path}: {getattr(error, 'strerror', None) or error}") from None
 
 
-def decode_lines(
+def decode_lines[Decoded](
     path: Path, decode: Callable[[bytes, Format], Decoded], on_refusal: OnRefusal
 ) -> Iterator[tuple[Line, Decoded]]:
     for line in read_lines(path):
@@ -89,8 +90,6 @@ def _json_lines(path: Path) -> Iterator[Line]:
 
 
 def _parquet_rows(path: Path) -> Iterator[Line]:
-    from pyarrow import parquet
-
     with parquet.ParquetFile(path) as file:
         rows = (row for batch in file.iter_batches(256) for row in batch.to_pylist(maps_as_pydicts="lossy"))
         for number, row in enumerate(rows, 1):

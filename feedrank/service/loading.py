@@ -2,15 +2,13 @@
 
 import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from itertools import islice
+from itertools import batched
 from pathlib import Path
-from typing import TypeVar
 
 from feedrank.messages import BadInput, Event, decode_event, decode_item
 from feedrank.service.files import Line, OnRefusal, decode_lines
 from feedrank.service.service import Service
 
-Decoded = TypeVar("Decoded")
 _AT_ONCE = 2000
 
 
@@ -27,13 +25,12 @@ def load_events(service: Service, path: Path, on_refusal: OnRefusal) -> Iterator
     return apply_all(read_events(path, on_refusal), service.apply_events, on_refusal)
 
 
-def apply_all(
+def apply_all[Decoded](
     messages: Iterable[tuple[Line, Decoded]],
     apply: Callable[[Sequence[Decoded]], list[BadInput | None]],
     on_refusal: OnRefusal,
 ) -> Iterator[int]:
-    remaining = iter(messages)
-    while part := list(islice(remaining, _AT_ONCE)):
+    for part in batched(messages, _AT_ONCE, strict=False):
         refusals = apply([message for _, message in part])
         for (line, _), refusal in zip(part, refusals, strict=True):
             if refusal:

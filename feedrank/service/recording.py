@@ -3,6 +3,7 @@
 import gzip
 from collections.abc import Container, Iterable, Iterator
 from contextlib import suppress
+from itertools import batched
 from operator import itemgetter
 from pathlib import Path
 from typing import IO, NamedTuple
@@ -135,8 +136,7 @@ class Recording:
                 yield line
 
     def _items(self, item_keys: list[int]) -> Iterator[bytes]:
-        for first in range(0, len(item_keys), _ITEMS_AT_ONCE):
-            names = [self._keys.item(key) for key in item_keys[first : first + _ITEMS_AT_ONCE]]
+        for names in batched(map(self._keys.item, item_keys), _ITEMS_AT_ONCE, strict=False):
             for value in filter(None, self._store.read(names)):
                 try:
                     yield json_line(plain_item(read_item(value).fields))

@@ -8,7 +8,7 @@ import numpy as np
 from feedrank.messages import BadInput, Format
 from feedrank.messages.encoding import check_length, to_msgpack, unpack
 
-Message = dict[str, Any]
+type Message = dict[str, Any]
 
 _messages = msgspec.msgpack.Decoder(Message)
 

@@ -4,8 +4,9 @@ import os
 import threading
 import time
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from itertools import batched
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 import msgspec
 
@@ -14,8 +15,7 @@ from feedrank.rules import Rules, load_rules, rules_from_mapping
 from feedrank.service.service import Service
 from feedrank.state.memory import MemoryStore
 
-Message = Mapping[str, Any]
-Decoded = TypeVar("Decoded")
+type Message = Mapping[str, Any]
 _AT_ONCE = 2000
 
 
@@ -62,7 +62,7 @@ class Reranker:
         slate: dict[str, Any] = msgspec.msgpack.decode(answer.packed)
         return slate
 
-    def _apply(
+    def _apply[Decoded](
         self,
         noun: str,
         messages: Iterable[Message],
@@ -78,11 +78,7 @@ class Reranker:
             except BadInput as error:
                 raise BadInput(error.cause, f"{noun} {len(decoded) + 1}: {error}") from None
         with self._lock:
-            refusals = [
-                r
-                for first in range(0, len(decoded), _AT_ONCE)
-                for r in apply(decoded[first : first + _AT_ONCE])
-            ]
+            refusals = [r for part in batched(decoded, _AT_ONCE, strict=False) for r in apply(part)]
         for number, refusal in enumerate(refusals, 1):
             if refusal:
                 raise BadInput(refusal.cause, f"{noun} {number}: {refusal}")

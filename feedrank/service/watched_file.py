@@ -8,6 +8,7 @@ from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
+lazy import fcntl
 
 from feedrank.rules import Problem, Rules, RulesError, parse_rules
 from feedrank.rules.loader import read_text
@@ -57,7 +58,7 @@ class WatchedFile:
     def _look(self) -> _Sighting:
         try:
             return _Sighting(read_text(self._path), self._path.stat().st_ino)
-        except (RulesError, OSError):
+        except RulesError, OSError:
             return _Sighting(None, 0)
 
     def _judge(self, sighting: _Sighting) -> Rules:
@@ -91,8 +92,6 @@ class WatchedFile:
 def _is_being_written(path: Path) -> bool:
     """Linux refuses a read lease while any process has the file open to write. Only its owner can ask."""
     if sys.platform == "linux":
-        import fcntl
-
         with suppress(OSError), path.open("rb") as file:
             fcntl.fcntl(file, fcntl.F_SETSIG, signal.SIGURG)  # the default, SIGIO, would end this process
             try:

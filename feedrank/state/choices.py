@@ -20,7 +20,7 @@ _EFFECTS = {
 }
 CHOICE_EVENTS = frozenset(_EFFECTS)
 
-Decisions = dict[int, dict[str, tuple[float, bool]]]  # kind -> id -> (when, whether it is on)
+type Decisions = dict[int, dict[str, tuple[float, bool]]]  # kind -> id -> (when, whether it is on)
 
 
 class StoredChoices(msgspec.Struct, array_like=True, gc=False):

@@ -21,7 +21,7 @@ class ItemRecord(msgspec.Struct, array_like=True):
     updated_at: dict[str, float] = {}  # also for cleared fields, so that an older update cannot restore one
     origins: dict[str, tuple[int, int]] = {}  # of the Kafka record that last set each field
 
-    def merged(self, update: ItemUpdate) -> "ItemRecord":
+    def merged(self, update: ItemUpdate) -> ItemRecord:
         merged = ItemRecord(dict(self.fields), dict(self.updated_at), dict(self.origins))
         for name, value in update.fields.items():
             if self._has_later(name, update):

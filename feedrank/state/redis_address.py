@@ -7,7 +7,7 @@ from urllib.parse import unquote
 
 from pydantic import SecretStr
 
-Node = tuple[str, int]  # a host and its port, or the path of a Unix socket and 0
+type Node = tuple[str, int]  # a host and its port, or the path of a Unix socket and 0
 
 # The login runs to the last @, so that no part of a password is ever taken for a host and shown.
 _URL = re.compile(

@@ -10,7 +10,7 @@ from redis import exceptions
 
 from feedrank.state.redis_address import Node, RedisAddress
 from feedrank.state.redis_commands import Command, with_script_source
-from feedrank.state.redis_link import Link, NoAnswer, Thing
+from feedrank.state.redis_link import Link, NoAnswer
 from feedrank.state.store import StoreUnavailable
 
 SLOTS = 16384
@@ -34,7 +34,7 @@ class Cluster:
         self._known = list(address.nodes)  # whom to ask, in order
         self.losses = 0
 
-    def call_for(
+    def call_for[Thing](
         self,
         things: Sequence[Thing],
         command_for: Callable[[Sequence[Thing]], Command],

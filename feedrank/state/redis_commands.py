@@ -5,7 +5,7 @@ from hashlib import sha1
 
 from feedrank.state.store import STAMP_BYTES, Commit
 
-Command = tuple[bytes | int, ...]
+type Command = tuple[bytes | int, ...]
 
 # The first line makes Redis refuse the whole script when it is out of memory, never half of it.
 _COMMIT = f"""#!lua

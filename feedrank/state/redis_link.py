@@ -5,7 +5,7 @@ It skips redis-py's client and pool, which cost more CPU than the two calls of a
 
 import ssl
 from collections.abc import Callable, Sequence
-from typing import Any, TypeVar
+from typing import Any
 
 import hiredis
 import redis
@@ -15,8 +15,10 @@ from feedrank.state.redis_address import Login, Node, Tls
 from feedrank.state.redis_commands import Command, with_script_source
 from feedrank.state.store import StoreUnavailable
 
-Thing = TypeVar("Thing")
 TIMEOUT_SECONDS = 5.0
+# Python's default demands certificate extensions that private CAs often leave out, such as Strimzi's or one
+# from a plain `openssl req -x509`. Without this flag the chain, the expiry and the host are still verified.
+STRICT_EXTENSIONS = ssl.VERIFY_X509_STRICT
 _pack: Callable[[Any], bytes] = hiredis.pack_command  # its stub allows only tuples of one
 
 
@@ -39,7 +41,7 @@ class Link:
         self._connection = _connection(node, login, tls, database, timeout)
         self._is_owed_replies = False
 
-    def call_for(
+    def call_for[Thing](
         self, things: Sequence[Thing], command_for: Callable[[Sequence[Thing]], Command], _: object = None
     ) -> Any:
         return self.call(command_for(things))
@@ -144,5 +146,6 @@ def _connection(node: Node, login: Login, tls: Tls | None, database: int, timeou
             "ssl_password": "",  # or OpenSSL would ask for one on the terminal
             "ssl_cert_reqs": "required",
             "ssl_check_hostname": True,
+            "ssl_exclude_verify_flags": [STRICT_EXTENSIONS],
         }
     return kind(**options)

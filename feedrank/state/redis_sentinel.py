@@ -7,7 +7,7 @@ from typing import Any
 
 from feedrank.state.redis_address import Node, RedisAddress
 from feedrank.state.redis_commands import Command
-from feedrank.state.redis_link import Link, Thing
+from feedrank.state.redis_link import Link
 from feedrank.state.store import StoreUnavailable
 
 # A primary that has been replaced goes on accepting writes for some seconds, and then discards them.
@@ -33,7 +33,7 @@ class WatchedPrimary:
         """How often the connection has broken or the primary has changed."""
         return self._earlier_losses + (self._primary.losses if self._primary else 0)
 
-    def call_for(
+    def call_for[Thing](
         self, things: Sequence[Thing], command_for: Callable[[Sequence[Thing]], Command], _: object = None
     ) -> Any:
         command, primary = command_for(things), self._primary or self._find_primary()

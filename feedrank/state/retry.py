@@ -1,16 +1,13 @@
 """Optimistic transactions: read, decide, commit, and do again whatever someone else changed in between."""
 
 from collections.abc import Callable
-from typing import TypeVar
 
 from feedrank.state.store import Commit, Store, StoreUnavailable
 
-Name = TypeVar("Name")
-Work = TypeVar("Work")
 _ATTEMPTS = 20
 
 
-def transact(
+def transact[Name, Work](
     store: Store, work: dict[Name, Work], attempt: Callable[[dict[Name, Work]], dict[Name, Commit]]
 ) -> None:
     """`attempt` reads afresh, and returns a commit for each name that has something to write."""

@@ -15,7 +15,7 @@ class Session(msgspec.Struct, array_like=True, gc=False):
     entries: bytes = b""
     tail: list[EarlierPick] = []
 
-    def before(self, request: Request, lifetime: int) -> "Session":
+    def before(self, request: Request, lifetime: int) -> Session:
         """As this request finds it. Without a session id, only an explicit later page follows on."""
         starts_anew = request.session_id in (None, "") and (request.page or 1) == 1
         if not self.pages or not request.personalize or starts_anew or request.now - self.time > lifetime:
@@ -25,7 +25,7 @@ class Session(msgspec.Struct, array_like=True, gc=False):
         entries = read_entries(self.entries)  # a refresh does not reset caps over the session
         return Session(0, self.time, self.length, entries[entries["kind"] == SESSION_TALLY].tobytes())
 
-    def after(self, request: Request, result: Result) -> "Session":
+    def after(self, request: Request, result: Result) -> Session:
         added = read_entries(result.entries)
         entries = merge(read_entries(self.entries), added, SESSION_LIMITS, 0.0, 0.0, 0.0).tobytes()
         time, length = max(self.time, request.now), self.length + len(result.slate.items)

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from operator import attrgetter
 from typing import Any, Protocol
 
-Headers = Sequence[tuple[str, bytes | None]]
+type Headers = Sequence[tuple[str, bytes | None]]
 
 
 class Record(Protocol):

@@ -5,7 +5,7 @@ import logging
 import time
 from collections.abc import Callable, Sequence
 from functools import partial
-from typing import TypeVar
+from itertools import batched
 
 from feedrank.service import Service
 from feedrank.state.store import StoreUnavailable
@@ -19,8 +19,7 @@ from feedrank.worker.outbox import Outbox
 from feedrank.worker.status import Status
 from feedrank.worker.store_watch import RETRY_SECONDS, StoreWatch
 
-Handler = Callable[[Sequence[Record]], list[Letter]]
-Result = TypeVar("Result")
+type Handler = Callable[[Sequence[Record]], list[Letter]]
 log = logging.getLogger(__name__)
 
 REMINDER_SECONDS = 10
@@ -66,9 +65,8 @@ class BatchLoop:
         try:
             await self._with_store(batch, lambda: None)  # so that an idle worker notices an outage too
             for topic, handler in self._steps:
-                records = batch.records(topic)
-                for start in range(0, len(records), most):
-                    await self._handle(batch, handler, records[start : start + most])
+                for records in batched(batch.records(topic), most, strict=False):
+                    await self._handle(batch, handler, records)
         except* _GiveUp:
             complete = False
         # Only between batches: these requests were read ahead of the events that the outage held back.
@@ -96,7 +94,7 @@ class BatchLoop:
         if are_requests:
             self._metrics.count_wait(records[0].timestamp)
 
-    async def _with_store(
+    async def _with_store[Result](
         self, batch: Batch, work: Callable[[], Result], only_as_owner: bool = False
     ) -> Result | None:
         """Holds until the work is done, or returns None if the batch is to go on without the store."""

@@ -8,19 +8,22 @@ was never answered. Whole batches come from the `Inbox` instead, which also comm
 import asyncio
 import logging
 from collections.abc import Coroutine, Iterable
-from typing import Any, TypeVar, cast
+from typing import Any, cast
 
+import aiokafka.util
 import faust
 from aiokafka import AIOKafkaConsumer, AIOKafkaProducer
 from aiokafka.coordinator.assignors.roundrobin import RoundRobinPartitionAssignor
 from faust.app.base import BootStrategy
-from faust.transport.drivers import aiokafka as driver
 from faust.types import TP, ServiceT
 
 from feedrank.worker.fetch_reader import install_fetch_reader
 from feedrank.worker.settings import WorkerSettings
 
-T = TypeVar("T")
+# Faust's driver imports this name, which aiokafka 0.15 removed. It calls it only for a fixed API version.
+aiokafka.util.parse_kafka_version = None
+from faust.transport.drivers import aiokafka as driver  # noqa: E402
+
 log = logging.getLogger(__name__)
 log.setLevel(logging.WARNING)  # the subclasses below would announce each start and stop here
 
@@ -69,7 +72,7 @@ class App(faust.App):
         """Only for coroutines that are passed to `in_consumer_thread`."""
         return self._consumer_thread._ensure_consumer()
 
-    def in_consumer_thread(self, work: Coroutine[Any, Any, T]) -> asyncio.Future[T]:
+    def in_consumer_thread[T](self, work: Coroutine[Any, Any, T]) -> asyncio.Future[T]:
         return asyncio.wrap_future(asyncio.run_coroutine_threadsafe(work, self._consumer_thread.thread_loop))
 
     @property

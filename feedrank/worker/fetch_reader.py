@@ -54,7 +54,7 @@ class _PartitionRecords(fetcher.PartitionRecords):  # type: ignore[misc]
 
 
 class _LenientFetch(_MemoryRecordsPy):  # type: ignore[misc]
-    def next_batch(self) -> "_LenientBatch":
+    def next_batch(self) -> _LenientBatch:
         batch = _LenientBatch(self._next_slice)
         self._cache_next()
         return batch

@@ -13,7 +13,7 @@ from feedrank.messages.errors import MAX_MESSAGE_BYTES, MAX_SIZE
 from feedrank.service import Answer, Service
 from feedrank.worker.letters import MAX_LETTER_BYTES, Caller, size_of, slate_too_big
 
-Asked = tuple[Caller, Request]
+type Asked = tuple[Caller, Request]
 
 # What Kafka wraps around a record that travels alone, at most.
 FRAMING_BYTES = 100

@@ -2,7 +2,6 @@
 
 import time
 from collections.abc import Callable, Sequence
-from typing import TypeVar
 
 from feedrank.messages import (
     BadInput,
@@ -23,8 +22,6 @@ from feedrank.worker.metrics import Metrics
 from feedrank.worker.outbox import Outbox
 from feedrank.worker.replies import Route, reply_route
 from feedrank.worker.settings import WorkerSettings
-
-Message = TypeVar("Message")
 
 CONTENT_TYPES: dict[bytes, Format] = {
     b"application/json": "json",
@@ -66,7 +63,7 @@ class Handlers:
     def _rerank_degraded(self, asked: Sequence[Asked]) -> list[Answer | BadInput]:
         return self._service.rerank_degraded([request for _, request in asked])
 
-    def _apply(
+    def _apply[Message](
         self,
         name: str,
         records: Sequence[Record],
@@ -118,7 +115,9 @@ def format_of(headers: Headers, default: Format) -> Format:
     return default
 
 
-def _decoded(read: Callable[[Record, Format], Message], record: Record, format: Format) -> Message | BadInput:
+def _decoded[Message](
+    read: Callable[[Record, Format], Message], record: Record, format: Format
+) -> Message | BadInput:
     try:
         return read(record, format)
     except Exception as error:

@@ -2,18 +2,15 @@
 
 import logging
 from collections.abc import Callable, Sequence
-from typing import TypeVar
 
 from feedrank.messages import BadInput
 from feedrank.state.format_version import NewerFormat
 from feedrank.state.store import StoreUnavailable
 
-Message = TypeVar("Message")
-Result = TypeVar("Result")
 log = logging.getLogger(__name__)
 
 
-def results_of(
+def results_of[Message, Result](
     call: Callable[[list[Message]], Sequence[Result | BadInput]], messages: list[Message | BadInput]
 ) -> list[Result | BadInput]:
     """What the service made of each message. One that could not be decoded stays an error."""
@@ -21,13 +18,13 @@ def results_of(
     return [each if isinstance(each, BadInput) else next(results) for each in messages]
 
 
-def _isolating(
+def _isolating[Message, Result](
     call: Callable[[list[Message]], Sequence[Result | BadInput]], messages: list[Message]
 ) -> Sequence[Result | BadInput]:
     """A message that trips a bug would crash every worker in turn, so find it by halving and set it aside."""
     try:
         return call(messages) if messages else []
-    except (StoreUnavailable, NewerFormat):
+    except StoreUnavailable, NewerFormat:
         raise
     except Exception as error:
         if len(messages) == 1:

@@ -42,7 +42,7 @@ class Lag:
                     ends = await self._consumer.end_offsets(partitions) if partitions else {}
                     self._note(ends, {partition: await self._position(partition) for partition in ends})
                 self._status.kafka_answers = True
-            except (KafkaError, TimeoutError):
+            except KafkaError, TimeoutError:
                 self._status.kafka_answers = False
 
     async def _position(self, partition: TopicPartition) -> int:

@@ -27,10 +27,10 @@ class Letter(NamedTuple):
     value: bytes | None
     headers: Headers
     # What to send instead if the broker refuses this letter for its size.
-    smaller: Callable[[], list["Letter"]]
+    smaller: Callable[[], list[Letter]]
     partition: int | None = None
     # What to send instead if its topic or partition is gone. Without this, the worker waits for them.
-    bounce: Callable[[], list["Letter"]] | None = None
+    bounce: Callable[[], list[Letter]] | None = None
 
 
 class Caller(NamedTuple):

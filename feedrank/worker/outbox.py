@@ -12,7 +12,7 @@ from aiokafka.partitioner import murmur2
 from feedrank.worker.letters import Letter
 
 # Called after a failed attempt, with the reason. It waits, or raises to give the batch up.
-Hold = Callable[[str], Awaitable[None]]
+type Hold = Callable[[str], Awaitable[None]]
 
 
 class Outbox:
@@ -80,7 +80,7 @@ class Outbox:
             try:
                 await (await self._producer.send_batch(batch, topic, partition=partition))
                 start += count
-            except (MessageSizeTooLargeError, RecordListTooLargeError):
+            except MessageSizeTooLargeError, RecordListTooLargeError:
                 # The broker's limit is on the record batch, so the letters may still fit apart.
                 if count == 1:
                     instead += letters[start].smaller()

@@ -34,7 +34,7 @@ log = logging.getLogger(__name__)
 # Each has one line for the operator as its text, or one for each problem in a rules file.
 EXPLAINED = (NewerFormat, RulesError, StoreUnavailable, WorkerError)
 # Makes readiness and metrics known outside the process, for as long as it is entered.
-Expose = Callable[[Callable[[], str | None], Collector], AbstractContextManager[None]]
+type Expose = Callable[[Callable[[], str | None], Collector], AbstractContextManager[None]]
 
 
 class Start(NamedTuple):

@@ -17,6 +17,7 @@ from aiokafka.protocol.metadata import MetadataRequest
 from faust.types.auth import CredentialsT
 from pydantic import FilePath, SecretStr, model_validator
 
+from feedrank.state.redis_link import STRICT_EXTENSIONS
 from feedrank.state.settings import Variables
 
 _PROBE_MS = 3000
@@ -105,9 +106,9 @@ class KafkaSecurity(Variables):
             return f"the certificate of {broker} is not trusted: {error.verify_message}"
         except SaslAuthenticationFailed:
             return f"{broker} refused the login; check FEEDRANK_KAFKA_USERNAME and FEEDRANK_KAFKA_PASSWORD"
-        except (UnsupportedSaslMechanismError, IllegalSaslStateError):
+        except UnsupportedSaslMechanismError, IllegalSaslStateError:
             return f"{broker} does not offer {self.kafka_sasl}; check FEEDRANK_KAFKA_SASL"
-        except (KafkaError, ssl.SSLError, ConnectionResetError):
+        except KafkaError, ssl.SSLError, ConnectionResetError:
             return (
                 f"{broker} closed the connection; check that the port is Kafka's, and that"
                 " FEEDRANK_KAFKA_TLS, FEEDRANK_KAFKA_SASL and FEEDRANK_KAFKA_CERT_FILE are as it asks"
@@ -121,6 +122,7 @@ class KafkaSecurity(Variables):
         if not (implied if self.kafka_tls is None else self.kafka_tls):
             return None
         context = ssl.create_default_context(cafile=self.kafka_ca_file)
+        context.verify_flags &= ~STRICT_EXTENSIONS
         if self.kafka_cert_file:
             # With no password given, OpenSSL would ask for one on the terminal.
             context.load_cert_chain(self.kafka_cert_file, self.kafka_key_file, password="")

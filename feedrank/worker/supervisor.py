@@ -94,7 +94,7 @@ def _relay(pipes: list[Connection], reports: _Reports) -> bool:
             try:
                 if pipe in ready:
                     reports.latest[number] = pipe.recv()
-            except (EOFError, OSError):
+            except EOFError, OSError:
                 if not reports.stopping:
                     log.critical("process %d has ended, so the others stop too", number)
                 return not reports.stopping

@@ -65,7 +65,7 @@ def kafka_is_whole(settings: WorkerSettings) -> bool:
 
     try:
         return asyncio.run(describe())
-    except (KafkaError, OSError):
+    except KafkaError, OSError:
         return False
 
 

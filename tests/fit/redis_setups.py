@@ -1,5 +1,6 @@
 """A Redis cluster, and a primary with a replica and sentinels, all on loopback."""
 
+import ssl
 from contextlib import ExitStack
 
 import redis
@@ -27,6 +28,7 @@ class Node(RedisServer):
             self.config |= {"tls-ca-cert-file": certificates.authority, **(config or {})}
             self.client_options |= {"ssl": True, "ssl_ca_certs": certificates.authority}
             self.client_options |= {
+                "ssl_exclude_verify_flags": [ssl.VERIFY_X509_STRICT],
                 "ssl_certfile": certificates.client,
                 "ssl_keyfile": certificates.client_key,
             }

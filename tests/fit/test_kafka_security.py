@@ -61,6 +61,7 @@ def test_each_mistake_gives_one_line_with_no_secret(ways, kafka, certificates):
         (scram | {"kafka_ca_file": None}, "is not trusted"),
         (scram | {"kafka_ca_file": certificates.stranger}, "is not trusted"),
         (scram | {"brokers": scram["brokers"].replace("127.0.0.1", "localhost")}, "Hostname mismatch"),
+        (own | {"brokers": kafka.at["EXPIRED"]}, "certificate has expired"),
         (scram | {"kafka_password": "s3cret-but-wrong"}, "refused the login"),
         (ways["PLAIN"] | {"kafka_password": "s3cret-but-wrong"}, "refused the login"),
         (ways["no TLS"] | {"kafka_sasl": "SCRAM-SHA-256"}, "does not offer SCRAM-SHA-256"),

@@ -1,4 +1,6 @@
 import re
+import socket
+import ssl
 from pathlib import Path
 
 import pytest
@@ -7,6 +9,7 @@ from feedrank.state.format_version import FormatCheck
 from feedrank.state.store import StoreUnavailable
 from tests.fit.feed import Feed, feedrank, one_line
 from tests.fit.redis_setups import Cluster, Node, Watched
+from tests.services.process import HOST
 
 PASSWORD, ADMIN_PASSWORD = "s3cret/for@feed", "s3cret-of-admin"
 MANUAL = (Path(__file__).parents[2] / "docs/connections.md").read_text()
@@ -100,6 +103,19 @@ def test_each_mistake_gives_one_line_with_no_secret(node, login, certificates):
         line = one_line(feedrank("user", "forget", "u", **settings))
         assert words in line
         assert "s3cret" not in line
+
+
+def test_the_test_authority_is_one_that_python_refuses_by_default(node, certificates):
+    context = ssl.create_default_context(cafile=certificates.authority)
+    with socket.create_connection((HOST, node.port)) as plain, pytest.raises(ssl.SSLCertVerificationError):
+        context.wrap_socket(plain, server_hostname=HOST)
+
+
+def test_an_expired_certificate_is_refused(tmp_path, certificates):
+    expired = {"tls-cert-file": certificates.expired, "tls-key-file": certificates.expired_key}
+    with Node(tmp_path, certificates=certificates, config=expired) as node:
+        settings = {"redis_url": f"rediss://{node.address}", "redis_ca_file": certificates.authority}
+        assert "certificate has expired" in one_line(feedrank("user", "show", "u", **settings))
 
 
 def test_a_server_that_quotes_the_password_is_not_quoted(tmp_path):

@@ -55,7 +55,7 @@ class KafkaServer(Server):
 
     def command(self):
         if shutil.which("java") is None:
-            raise Unavailable("Java 17 or later is not installed, and Kafka needs it")
+            raise Unavailable("Java 25 is not installed, and Kafka needs it")
         java = ["java", *self.jvm_flags, "-cp", classpath()]
         properties = self.folder / "server.properties"
         properties.write_text("".join(f"{name}={value}\n" for name, value in self.config.items()))
@@ -67,6 +67,6 @@ class KafkaServer(Server):
         command = [*java, "kafka.tools.StorageTool", "format", "-t", CLUSTER_ID, "-c", properties]
         tool = subprocess.run([*command, *self.format_flags], capture_output=True, text=True)
         if "UnsupportedClassVersionError" in tool.stderr:
-            raise Unavailable("Kafka needs Java 17 or later, and the installed Java is older")
+            raise Unavailable("the tests need Java 25, and the installed Java is older")
         if tool.returncode != 0:
             raise RuntimeError(f"Kafka's storage tool failed:\n{tool.stdout}{tool.stderr}")

@@ -147,7 +147,7 @@ def test_every_compression_is_read(client, worker):
     assert {slate.body["request_id"] for slate in client.slates(4)} == codecs
 
 
-@pytest.mark.parametrize("codec", ["none", "gzip"])
+@pytest.mark.parametrize("codec", ["none", "gzip", "snappy", "lz4", "zstd"])
 def test_a_header_name_that_is_not_utf8_stops_nothing(client, service, settings, codec):
     topic = client.topics.candidates
     client.send(topic, request(0), key=b"k", partition=0)

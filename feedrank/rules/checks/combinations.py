@@ -4,7 +4,7 @@ import math
 from collections.abc import Collection
 from dataclasses import dataclass
 from itertools import product
-from typing import Generic, NamedTuple, TypeVar
+from typing import NamedTuple
 
 from feedrank.rules.checks.matches import Match
 from feedrank.rules.kinds import Pin, Quota
@@ -12,8 +12,6 @@ from feedrank.rules.layers import Layer, RulesFile
 from feedrank.rules.policy import Policy, merge_blocks, rules_in_force
 from feedrank.rules.problems import KeyPath, quoted
 from feedrank.rules.where import Condition
-
-_Kind = TypeVar("_Kind", Pin, Quota)
 
 
 class Combination(NamedTuple):
@@ -26,10 +24,10 @@ class Combination(NamedTuple):
 
 
 @dataclass
-class Placed(Generic[_Kind]):
+class Placed[Kind: (Pin, Quota)]:
     """A rule, its place in the file, and the combinations in which it can apply."""
 
-    rule: _Kind
+    rule: Kind
     path: KeyPath
     mask: int
 

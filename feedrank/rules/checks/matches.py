@@ -42,7 +42,7 @@ class Match:
                 low = max(low, condition.bound if op == "gte" else math.nextafter(condition.bound, math.inf))
             self.ranges[field] = low, high
 
-    def implies(self, other: "Match") -> bool:
+    def implies(self, other: Match) -> bool:
         """Whether whatever matches this certainly matches the other."""
         return (
             other.present <= self.present
@@ -59,12 +59,12 @@ class Match:
         own_low, own_high = self.ranges.get(field, _ANY_NUMBER)
         return low <= own_low and own_high <= high
 
-    def shares_no_request_with(self, other: "Match") -> bool:
+    def shares_no_request_with(self, other: Match) -> bool:
         if not all((*self.allowed.values(), *other.allowed.values())):
             return True
         return self._rules_out(other, lambda _: True) or other._rules_out(self, lambda _: True)
 
-    def shares_no_item_with(self, other: "Match") -> bool:
+    def shares_no_item_with(self, other: Match) -> bool:
         if not all((*self.allowed.values(), *other.allowed.values())):
             return False  # an emptied list is a parked rule, which is in nothing's way
         return self._rules_out(other, self._is_single) or other._rules_out(self, other._is_single)
@@ -72,7 +72,7 @@ class Match:
     def _is_single(self, field: str) -> bool:
         return field in _SINGLE_VALUED or (field in self.allowed and self.allowed[field] <= _FLAG_VALUES)
 
-    def _rules_out(self, other: "Match", is_single: Callable[[str], bool]) -> bool:
+    def _rules_out(self, other: Match, is_single: Callable[[str], bool]) -> bool:
         for field, values in self.allowed.items():
             if values <= other.banned.get(field, frozenset()):
                 return True

@@ -1,0 +1,1 @@
+import feedrank.dsi  # noqa: F401 (transformers loads only after it)

@@ -4,6 +4,7 @@ import os
 import subprocess
 import sys
 import tomllib
+from importlib import metadata
 from pathlib import Path
 
 import pytest
@@ -31,12 +32,32 @@ def git_url(folder):
     return f"git+{ROOT.as_uri()}"
 
 
+def installed_with(name, extras=()):
+    """The distributions that installing this one brings."""
+    found = {canonicalize_name(name)}
+    for requirement in map(Requirement, metadata.requires(name) or ()):
+        marker = requirement.marker
+        if marker is None or any(marker.evaluate({"extra": extra}) for extra in ("", *extras)):
+            found |= installed_with(requirement.name, requirement.extras)
+    return found
+
+
+def hide_development_tools(site):
+    """So that the demo fails if it needs a package that only they bring."""
+    brought = installed_with("feedrank")
+    owners = metadata.packages_distributions().items()
+    hidden = [module for module, names in owners if brought.isdisjoint(map(canonicalize_name, names))]
+    assert "pytest" in hidden
+    (site / "sitecustomize.py").write_text(f"import sys\nsys.modules.update(dict.fromkeys({hidden}))\n")
+
+
 @pytest.mark.parametrize("source", [wheel, git_url])
 def test_an_install_runs_the_demo_outside_the_checkout(source, tmp_path):
     site = tmp_path / "site"
     # The dependencies come from this environment, so that the test needs no network.
     install = ["install", "--no-deps", "--no-build-isolation", "--no-index", "--target", site]
     run(sys.executable, "-m", "pip", *install, source(tmp_path))
+    hide_development_tools(site)
     outside = {"cwd": tmp_path, "env": os.environ | {"PYTHONPATH": str(site)}}
 
     imported = run(sys.executable, "-c", "import feedrank; print(feedrank.__file__)", **outside)

@@ -112,7 +112,7 @@ def make_service(feature: Feature, items: list[dict]) -> Service:
     options = Options(retention=Retention(scale=feature.history_scale))
     service = Service(MemoryStore(), rules_from_mapping({"version": 1} | feature.rules), options)
     updates = (msgpack.packb(item | {"id": feature.id_of(number)}) for number, item in enumerate(items))
-    service.apply_items([decode_item(update, "msgpack") for update in updates])
+    service.apply_items([decode_item(update, "msgpack", NOW) for update in updates])
     for user in range(USERS):
         clicks = (
             {"type": "click", "user_id": user, "item_id": feature.id_of(user + 7 * n), "time": NOW - n}

@@ -30,7 +30,7 @@ def load_catalogue(url: str) -> None:
             {"id": n, "creator": n % 50_000, "published_at": 1.7e9, "embedding": v.tobytes()}
             for n, v in vectors
         )
-        service.apply_items([decode_item(pack(item), "msgpack") for item in items])
+        service.apply_items([decode_item(pack(item), "msgpack", 0) for item in items])
 
 
 def serve(service: Service, ids: np.ndarray) -> float:

@@ -141,3 +141,26 @@ tests:
           - exp_labels: {job: f, severity: warning}
             exp_annotations:
               summary: Workers are serving different rules.
+  - interval: 1m
+    input_series:
+      - {series: 'feedrank_slates_total{job="f", kind="new"}', values: 0+1000x40}
+      - {series: 'feedrank_unreadable_total{job="f", field="nsfw"}', values: 0+1x14 100+100x25}
+    alert_rule_test:
+      - {alertname: FeedrankUnreadableValues, eval_time: 14m}
+      - alertname: FeedrankUnreadableValues
+        eval_time: 30m
+        exp_alerts:
+          - exp_labels: {job: f, field: nsfw, severity: warning}
+            exp_annotations:
+              summary: Rules cannot read a field, so exclusions on it apply and other rules do not.
+  - interval: 1m
+    input_series:
+      - {series: 'feedrank_doubtful_tombstones_total{job="f", problem="ambiguous"}', values: 0x9 1x10}
+    alert_rule_test:
+      - {alertname: FeedrankAmbiguousTombstones, eval_time: 9m}
+      - alertname: FeedrankAmbiguousTombstones
+        eval_time: 12m
+        exp_alerts:
+          - exp_labels: {job: f, severity: warning}
+            exp_annotations:
+              summary: A tombstone could name several items, and withdrew them all. The log has its key.

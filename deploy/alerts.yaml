@@ -71,3 +71,15 @@ groups:
         labels: {severity: warning}
         annotations:
           summary: Workers are serving different rules.
+      - alert: FeedrankUnreadableValues
+        expr: sum by (job, field) (rate(feedrank_unreadable_total[5m]))
+          > on (job) group_left 0.01 * sum by (job) (rate(feedrank_slates_total[5m]))
+        for: 10m
+        labels: {severity: warning}
+        annotations:
+          summary: Rules cannot read a field, so exclusions on it apply and other rules do not.
+      - alert: FeedrankAmbiguousTombstones
+        expr: sum by (job) (increase(feedrank_doubtful_tombstones_total{problem="ambiguous"}[15m])) > 0
+        labels: {severity: warning}
+        annotations:
+          summary: A tombstone could name several items, and withdrew them all. The log has its key.

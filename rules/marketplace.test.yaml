@@ -45,3 +45,37 @@ tests:
     items: [{id: a, creator: spam}, b]
     history: [{type: mute, creator: spam, ago: 200 days}]
     expect: {slate: [b]}
+
+  # One visit: the home page, its next page, a seller's shop, and the home page again.
+  - name: "walk: the home page"
+    size: 3
+    items: &visit
+      - {id: ad1, sponsored: true, creator: brand}
+      - {id: ad2, sponsored: true, creator: brand}
+      - {id: ad3, sponsored: true, creator: brand}
+      - {id: kettle, product: kettle, creator: ann}
+      - {id: used-kettle, product: kettle, creator: ann}
+      - {id: mug, product: mug, creator: bo}
+      - {id: rug, product: rug, creator: cy}
+    expect: {slate: [kettle, mug, ad1]}
+
+  - name: "walk: the next page has neither the same products again, nor ads in their place"
+    size: 3
+    items: *visit
+    earlier: [{page: 1, ago: 2 min}]
+    page: 2
+    expect: {slate: [rug], unmet: [size, sponsored, new-seller]}
+
+  - name: "walk: a shop has all of its seller's offers"
+    surface: shop
+    items: *visit
+    earlier: [{surface: home, ago: 2 min}]
+    candidates: [kettle, used-kettle]
+    expect: {slate: [kettle, used-kettle]}
+
+  - name: "walk: back on the home page, what was looked at makes way"
+    size: 3
+    items: *visit
+    earlier: [{page: 1, ago: 10 min}, {surface: shop, candidates: [kettle, used-kettle], ago: 5 min}]
+    history: [{type: click, item_id: kettle, ago: 9 min}, {type: click, item_id: used-kettle, ago: 4 min}]
+    expect: {slate: [mug, rug, ad1]}

@@ -64,3 +64,36 @@ tests:
     items: [read, {id: match, kind: live}, unread]
     history: [{type: click, item_id: read, ago: 1h}, {type: click, item_id: match, ago: 1h}]
     expect: {slate: [match, unread, read]}
+
+  # One visit: the front page, its next page, the sports section, and the front page again.
+  - name: "walk: the front page"
+    size: 2
+    items: &visit
+      - {id: vote1, story: vote, section: politics}
+      - {id: vote2, story: vote, section: politics}
+      - {id: final1, story: final, section: sport}
+      - {id: final2, story: final, section: sport}
+      - {id: opera, story: opera, section: culture}
+      - {id: ski, story: ski, section: sport}
+    expect: {slate: [vote1, final1]}
+
+  - name: "walk: the next page does not tell the same stories again"
+    size: 2
+    items: *visit
+    earlier: [{page: 1, ago: 2 min}]
+    page: 2
+    expect: {slate: [opera, ski]}
+
+  - name: "walk: a section also has what the front page showed"
+    surface: section
+    items: *visit
+    earlier: [{surface: front, ago: 2 min}]
+    candidates: [final1, final2, ski]
+    expect: {slate: [final1, ski]}
+
+  - name: "walk: back on the front page, another article stands for the story that was read"
+    size: 2
+    items: *visit
+    earlier: [{page: 1, ago: 10 min}, {surface: section, candidates: [final1, final2, ski], ago: 5 min}]
+    history: [{type: click, item_id: vote1, ago: 9 min}]
+    expect: {slate: [vote2, final1]}

@@ -47,3 +47,35 @@ tests:
     items: [a, b]
     history: [{type: click, item_id: a, ago: 1h}]
     expect: {slate: [a, b]}
+
+  # One visit: search, turn the page, search again, then narrow the search.
+  - name: "walk: the first page"
+    size: 2
+    items: &visit
+      - {id: a, canonical: a, site: wiki}
+      - {id: b, canonical: b, site: blog}
+      - {id: copy-of-a, canonical: a, site: mirror}
+      - {id: c, canonical: c, site: wiki}
+      - {id: d, canonical: d, site: shop}
+    expect: {slate: [a, b]}
+
+  - name: "walk: the second page goes on, without copies of the first"
+    size: 2
+    items: *visit
+    earlier: [{page: 1, ago: 1 min}]
+    page: 2
+    expect: {slate: [c, d]}
+
+  - name: "walk: the same search again has the same top results"
+    size: 2
+    items: *visit
+    earlier: [{page: 1, ago: 3 min}, {page: 2, ago: 2 min}]
+    history: [{type: click, item_id: a, ago: 1 min}]
+    expect: {slate: [a, b]}
+
+  - name: "walk: a narrower search may find what an earlier one showed"
+    size: 2
+    items: *visit
+    earlier: [{page: 1, ago: 3 min}, {page: 2, ago: 2 min}, {page: 1, ago: 1 min}]
+    candidates: [c, a]
+    expect: {slate: [c, a]}

@@ -1,7 +1,8 @@
 # yaml-language-server: $schema=schema.json
 # Search results. There is no novelty: people search again for what they found before.
 # Items: topics, site, canonical (one value for all copies of a page), explicit, removed.
-# Request: intents (the meanings of the query, with their chances). Context: safe_search (true or false).
+# Request: intents (the meanings of the query, with their chances), and page, which is 1 for each new search:
+# without it a search counts as the next page of the one before. Context: safe_search (true or false).
 version: 1
 size: 10
 
@@ -15,7 +16,8 @@ rules:
   - {name: removed, type: exclude, where: {removed: true}}
   # On unless the request turns it off.
   - {name: safe-search, type: exclude, where: {explicit: true}, when: {safe_search: true}}
-  - {name: no-copies, type: quota, per: canonical, max: 1, over: session}
+  # A window runs on through the pages of one search, and starts again with the next search.
+  - {name: no-copies, type: quota, per: canonical, max: 1, window: 100}
   # Soft, so that a search for one site still fills the page.
   - {name: site-cap, type: quota, per: site, max: 2, soft: true}
 

@@ -69,3 +69,43 @@ tests:
   - name: the sixth video is a new one
     items: [a, b, c, d, e, f, g, {id: debut, age: 1h, score: 0.01}]
     expect: {at: {6: debut}}
+
+  # One visit: swipe through two pages, open a creator's profile, and come back an hour later.
+  - name: "walk: the first page"
+    size: 4
+    items: &visit
+      - {id: ad1, source: ads, campaign: shoes}
+      - {id: ad2, source: ads, campaign: shoes}
+      - {id: ad3, source: ads, campaign: shoes}
+      - {id: ann1, creator: ann, sound: hit}
+      - {id: ann2, creator: ann, sound: hit}
+      - {id: ann3, creator: ann}
+      - {id: bo1, creator: bo}
+      - {id: cy1, creator: cy}
+      - {id: di1, creator: di}
+    expect: {slate: [ann1, bo1, cy1, ad1]}
+
+  - name: "walk: when the videos run low, the page is short and not full of ads"
+    size: 4
+    items: *visit
+    earlier: [{page: 1, ago: 2 min}]
+    page: 2
+    expect: {slate: [di1, ann2], unmet: [size, ad-slot, one-followed]}
+
+  - name: "walk: a profile keeps the order of its videos, watched or not"
+    surface: profile
+    items: *visit
+    earlier: [{surface: feed, ago: 2 min}]
+    history: [{type: impression, item_id: ann1, ago: 2 min}]
+    candidates:
+      - {id: ann1, embedding: [1, 0]}
+      - {id: ann2, embedding: [1, 0]}
+      - {id: ann3, embedding: [0, 1]}
+    expect: {slate: [ann1, ann2, ann3]}
+
+  - name: "walk: later, what was watched does not lead the feed"
+    size: 3
+    items: *visit
+    earlier: [{page: 1, ago: 1h}]
+    history: [{type: impression, item_id: ann1, ago: 1h}, {type: impression, item_id: bo1, ago: 1h}]
+    expect: {excludes: [ann1, bo1]}

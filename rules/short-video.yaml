@@ -30,10 +30,12 @@ rules:
   - {name: one-followed, type: quota, where: {followed: true}, min: 1, top: 5}
 
 surfaces:
-  # A creator's own page has one creator, and shows watched videos too.
+  # A creator's own page has one creator, and keeps its videos in order, the watched ones too.
   profile:
+    diversity: null
     novelty: null
     exploration: null
     rules:
       - {name: creator-spacing, enabled: false}
+      - {name: sound-spacing, enabled: false}
       - {name: one-followed, enabled: false}

@@ -92,7 +92,7 @@ def test_a_title_stays_text_and_within_its_column(width):
         Console(file=output, width=width), [{"id": "a", "title": "[red]\x1b[2J\n" + "long " * 50}]
     )
     item = SlateItem("a", 1, 1, 0.5, "ranked", explain={"seen": 0.2})
-    view.show_page(1, Slate("r", "u", "s", "v", (), [item], [], {}, explain={"absent": []}))
+    view.show_page(1, Slate("r", "u", "s", None, 1, "v", (), [item], [], {}, {}, explain={"absent": []}))
 
     *_, titles, notes = output.getvalue().splitlines()
     assert titles.count(r"[red]\x1b[2J\nlong") == 2

@@ -7,6 +7,7 @@ import typer
 
 from feedrank.cli.inputs import Events, Items, Requests, reading
 from feedrank.cli.lab_options import AsJson, FirstPages, Html, Truth
+from feedrank.cli.outputs import refuse_overwriting
 from feedrank.cli.terminal import fail
 lazy from feedrank.cli.lab_run import present, traffic_in
 lazy from feedrank.lab.editing import RulesText
@@ -29,6 +30,7 @@ def compare(
     if len(rules) != 2:
         fail("give --rules twice: today's rules, then the new ones", status=2)
     files = Files(requests, items, events, truth)
+    refuse_overwriting([*files, *rules], [html])
     with reading(*files) as refusals:
         old, new = map(RulesText.read, rules)
         names = [path.name for path in rules] if rules[0].name != rules[1].name else ["before", "after"]

@@ -11,7 +11,7 @@ from aiokafka.errors import InvalidTimestampError, MessageSizeTooLargeError, Rec
 from feedrank.cli.kafka_clients import PATIENCE_SECONDS, reader_of, started
 from feedrank.worker import WorkerError, WorkerSettings
 from feedrank.worker.batch import Record
-from feedrank.worker.letters import NOTE_PREFIX
+from feedrank.worker.letters import NOTE_PREFIX, REPLAY_HEADER
 
 
 class DeadLetter(NamedTuple):
@@ -52,6 +52,7 @@ class Replayer:
     def __init__(self, producer: AIOKafkaProducer, settings: WorkerSettings) -> None:
         topics = settings.topics
         self._producer, self._inputs = producer, (topics.candidates, topics.events, topics.items)
+        self._items = topics.items
 
     async def send_back(self, letter: DeadLetter) -> None:
         """With its first timestamp, which is the time of a message that gives none. Raises NotReplayable."""
@@ -62,6 +63,8 @@ class Replayer:
             raise NotReplayable("it names no partition of this feed's requests, events or items")
         batch = self._producer.create_batch()
         headers = [header for header in record.headers if not header[0].startswith(NOTE_PREFIX)]
+        if topic == self._items and REPLAY_HEADER not in dict(headers):
+            headers.append((REPLAY_HEADER, letter.notes.get("offset", "0").encode()))
         batch.append(
             timestamp=letter.number("timestamp"), key=record.key, value=record.value, headers=headers
         )

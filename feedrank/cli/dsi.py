@@ -34,7 +34,7 @@ def train(
     documents: shared.Documents,
     out: shared.Out,
     pairs: shared.Pairs = None,
-    items: shared.ItemsOut = None,
+    items_out: shared.ItemsOut = None,
     encoder: Annotated[str, typer.Option(help="A Hugging Face model's name, or a folder.")] = DEFAULT_ENCODER,
     fine_tune: Annotated[bool, typer.Option("--fine-tune", help="Train the encoder too.")] = False,
     alpha: Annotated[
@@ -53,11 +53,11 @@ def train(
         settings = Settings(alpha, top_k, seed, epochs, batch_size, learning_rate, fine_tune, random_start)
     except DsiError as error:
         fail(f"--{error}", status=2)
-    with running(documents, pairs, outputs=(out, items)) as refusals:
+    with running(documents, pairs, Path(encoder), outputs=(out, items_out)) as refusals:
         read = data.read_documents(documents, refusals)
         lessons = data.read_pairs(pairs, read, refusals) if pairs else []
         loaded = pretrained_encoder(encoder, device_named(device))
-        _save(training.train(loaded, read, lessons, settings, show_progress), out, items)
+        _save(training.train(loaded, read, lessons, settings, show_progress), out, items_out)
 
 
 @app.command()
@@ -66,34 +66,36 @@ def add(
     documents: shared.Documents,
     out: shared.Out,
     pairs: shared.Pairs = None,
-    items: shared.ItemsOut = None,
+    items_out: shared.ItemsOut = None,
     device: shared.Device = "cpu",
 ) -> None:
     """Add documents to an index. Its encoder and the other documents' rows stay as they are."""
-    with running(documents, pairs, outputs=(out, items)) as refusals:
+    with running(index, documents, pairs, outputs=(out, items_out)) as refusals:
         loaded = _load(index, device)
         read = data.read_documents(documents, refusals, loaded.documents)
         lessons = data.read_pairs(pairs, read, refusals) if pairs else []
-        _save(training.extend(loaded, read, lessons, show_progress), out, items)
+        _save(training.extend(loaded, read, lessons, show_progress), out, items_out)
 
 
 @app.command()
 def search(
     index: shared.IndexFile,
     queries: shared.Queries,
-    items: shared.ItemsOut = None,
+    items_out: shared.ItemsOut = None,
     candidates: Candidates = DEFAULT_CANDIDATES,
     device: shared.Device = "cpu",
 ) -> None:
-    """Print a request for each query. Without --items, each candidate carries its item's fields."""
-    with running(index, queries, outputs=(items,)) as refusals:
+    """Print a request for each query. Without --items-out, each candidate carries its item's fields."""
+    with running(index, queries, outputs=(items_out,)) as refusals:
         loaded = _load(index, device)
-        if items:
-            write_items(loaded, items)
+        if items_out:
+            write_items(loaded, items_out)
         lines = read_queries(queries, refusals)
         for line, query in lines if sys.stdout.isatty() else with_progress(lines, "queries"):
             try:
-                typer.echo(request_for(loaded, query, line.number, candidates, inline=not items), nl=False)
+                typer.echo(
+                    request_for(loaded, query, line.number, candidates, inline=not items_out), nl=False
+                )
             except BadInput as refusal:
                 refusals(line, refusal)
 

@@ -12,7 +12,7 @@ lazy from rich.progress import track
 lazy from transformers.utils.logging import disable_progress_bar
 
 from feedrank.cli.inputs import Refusals, reading
-from feedrank.cli.lab_options import writable
+from feedrank.cli.outputs import refuse_overwriting, writable
 from feedrank.cli.terminal import fail
 from feedrank.dsi.errors import DsiError
 
@@ -48,11 +48,7 @@ def running(*inputs: Path | None, outputs: tuple[Path | None, ...] = ()) -> Iter
     """Like `reading`, after checking that the extra is installed and that no input would be overwritten."""
     if not all(map(find_spec, EXTRA)):
         fail("feedrank dsi needs the dsi extra: run pip install '.[dsi]' in feedrank's folder")
-    taken = {path.resolve() for path in inputs if path}
-    for output in filter(None, outputs):
-        if output.resolve() in taken:
-            fail(f"{output} is given twice, and would be overwritten: choose another name", status=2)
-        taken.add(output.resolve())
+    refuse_overwriting(inputs, outputs)
     disable_progress_bar()
     with reading(*inputs) as refusals:
         try:

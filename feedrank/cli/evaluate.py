@@ -7,6 +7,7 @@ import typer
 
 from feedrank.cli.inputs import Events, Items, Requests, RulesFile, reading
 from feedrank.cli.lab_options import AsJson, FirstPages, Html, Truth, input_file
+from feedrank.cli.outputs import refuse_overwriting
 lazy from feedrank.cli.lab_run import present, traffic_in
 lazy from feedrank.lab.editing import RulesText
 lazy from feedrank.lab.evaluation import Evaluation, Named
@@ -37,6 +38,7 @@ def evaluate(
 ) -> None:
     """Measure relevance, diversity and each rule's cost on recorded requests, beside the ranker's order."""
     files = Files(requests, items, events, truth, slates)
+    refuse_overwriting([*files, rules], [html])
     with reading(*files) as refusals:
         source = RulesText.read(rules)
         with traffic_in(files, first_pages, refusals) as traffic:

@@ -12,7 +12,7 @@ from feedrank.cli.terminal import fail
 lazy from feedrank.cli.explain_request import find_request, replay_up_to
 lazy from feedrank.cli.explain_view import ExplainView, to_json
 lazy from feedrank.messages import BadInput
-lazy from feedrank.messages.times import read_now
+lazy from feedrank.messages.times import read_message_time
 lazy from feedrank.rules import Rules, load_rules
 lazy from feedrank.rules.dates import read_period
 lazy from feedrank.rules.problems import Mistake
@@ -64,7 +64,7 @@ def _read_moment(typed: str, rules: Rules) -> float:
     try:
         # A short number is more likely 20270105 than a moment in 1970.
         is_unix = is_number(typed) and len(typed) > len("20270105")
-        return read_now(typed if is_unix else read_period(typed, rules.timezone or UTC).start, 0)
+        return read_message_time(typed if is_unix else read_period(typed, rules.timezone or UTC).start) or 0
     except Mistake as mistake:
         fail(f"--at: {mistake.cause}: {mistake.fix}", status=2)
     except BadInput as refusal:

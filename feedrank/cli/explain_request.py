@@ -13,7 +13,7 @@ from feedrank.service import Service
 from feedrank.service.files import STANDARD_INPUT, Line, read_lines
 from feedrank.service.loading import read_events
 from feedrank.service.replay import Turn, in_file_order, in_time_order, replay
-from feedrank.state.keys import slate_digest
+from feedrank.state.keys import repeat_digest, request_digest
 
 _MOST_NAMED = 5
 
@@ -45,7 +45,7 @@ def replay_up_to(
     if at is not None:
         earlier, request = (
             [each for each in earlier if each.now <= at],
-            replace(request, now=at, deadline=None),
+            replace(request, now=at, history_time=at, deadline=None),
         )
     request = replace(request, record=False)
     # The request itself comes last, to bring in the events up to its time.
@@ -84,7 +84,7 @@ def _only_match(path: Path, lines: Iterable[Line], request_id: str | None, numbe
 def _identity(request: Request | BadInput) -> object:
     if isinstance(request, BadInput):
         return request
-    return request.owner, slate_digest(request.session_id, request.request_id)
+    return request.owner, repeat_digest(request, request_digest(request))
 
 
 def _ask_which(path: Path, turns: list[Turn], request_id: str | None) -> NoReturn:

@@ -1,18 +1,12 @@
 """The options that `evaluate`, `compare` and `tune` share."""
 
-import os
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Annotated, Any
 
 import typer
 
-
-def writable(path: Path | None) -> Path | None:
-    """Checked at the start, so that a long run is not lost at its end."""
-    if path is not None and not (path.parent.is_dir() and os.access(path.parent, os.W_OK)):
-        raise typer.BadParameter(f"{path.parent} is not a folder that can be written to")
-    return path
+from feedrank.cli.outputs import writable
 
 
 def _drawable(path: Path | None) -> Path | None:

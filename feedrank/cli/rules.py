@@ -15,6 +15,7 @@ from feedrank.cli.wording import counted
 lazy from feedrank.cli.rules_survey import Survey
 lazy from feedrank.rules import Policy, Problem, Rules, RulesError
 lazy from feedrank.rules.document import Document
+lazy from feedrank.rules.experiments import shares_of
 lazy from feedrank.rules.loader import parse_document, read_text
 lazy from feedrank.rules.schema import json_schema
 lazy from feedrank.rules.validation import validate
@@ -92,9 +93,12 @@ def schema() -> None:
 def _summary(rules: Rules) -> list[str]:
     lines = [f"  base: {_describe(rules.resolve())}"]
     lines += [f"  surface {name}: {_describe(rules.resolve(name))}" for name in rules.surfaces]
-    for each in rules.experiments:
-        policy = rules.resolve(None, (each.name,))
-        lines.append(f"  experiment {each.name} ({each.share * 100:g}%): {_describe(policy)}")
+    shares, asked = shares_of(rules.experiments), {each.name: each.share for each in rules.experiments}
+    for label, _, _ in rules.variants:
+        share = f"{shares[label] * 100:g}%"
+        if shares[label] < (asked.get(label) or 0) - 1e-9:
+            share = f"only {share}, since the other experiments have the rest"
+        lines.append(f"  experiment {label} ({share}): {_describe(rules.resolve(None, (label,)))}")
     return lines
 
 

@@ -12,13 +12,14 @@ from feedrank.cli.inputs import Refusals, with_progress
 from feedrank.cli.offline import replayed
 from feedrank.cli.terminal import printable
 from feedrank.cli.wording import counted
-from feedrank.messages import ItemUpdate, decode_item
+from feedrank.engine.context import context_of
+from feedrank.messages import ItemUpdate
+from feedrank.messages.values import field_names
 from feedrank.rules import Problem, Rules
 from feedrank.rules.document import Document
 from feedrank.rules.fields import context_lacking, fields_lacking
-from feedrank.rules.rulebook import context_of
-from feedrank.service.files import Line, decode_lines
-from feedrank.service.loading import apply_all
+from feedrank.service.files import Line
+from feedrank.service.loading import apply_all, read_items
 from feedrank.service.rule_effects import ProbingService, RuleEffects, Trial
 from feedrank.state.memory import MemoryStore
 
@@ -36,7 +37,7 @@ class Survey:
         self._context: set[str] = set()
 
     def load(self, items: Path) -> None:
-        updates = self._noting_fields(decode_lines(items, decode_item, self._refusals))
+        updates = self._noting_fields(read_items(items, self._refusals))
         sum(
             with_progress(apply_all(updates, self._service.apply_items, self._refusals), "items", counts=True)
         )
@@ -66,19 +67,15 @@ class Survey:
 
     def _noting_fields(self, updates: Iterable[tuple[Line, ItemUpdate]]) -> Iterator[tuple[Line, ItemUpdate]]:
         for line, update in updates:
-            self._fields.update(_given(update.fields))
+            self._fields.update(field_names(update.fields))
             yield line, update
 
     def _note_trial(self, trial: Trial) -> None:
         self._effects.add(trial)
-        self._context.update(_given(context_of(trial.request)))
+        self._context.update(field_names(context_of(trial.request)))
         if len(trial.request.candidates.inline):
             for candidate in msgspec.msgpack.decode(trial.request.candidates.packed):
-                self._fields.update(_given(candidate))
-
-
-def _given(fields: dict[str, object]) -> Iterator[str]:
-    return (str(name) for name, value in fields.items() if value is not None)
+                self._fields.update(field_names(candidate))
 
 
 def _share(count: int, total: int) -> str:

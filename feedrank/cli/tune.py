@@ -7,7 +7,8 @@ from typing import Annotated, Literal
 import typer
 
 from feedrank.cli.inputs import Events, Items, Requests, RulesFile, reading
-from feedrank.cli.lab_options import AsJson, FirstPages, Html, Truth, writable
+from feedrank.cli.lab_options import AsJson, FirstPages, Html, Truth
+from feedrank.cli.outputs import refuse_overwriting, writable
 from feedrank.selection.names import METHODS
 lazy from feedrank.cli.lab_run import present, traffic_in, write
 lazy from feedrank.lab import tuning
@@ -74,6 +75,7 @@ def tune(
 ) -> None:
     """Find the most diversity within a relevance budget, check it on held-back users, and write the rules."""
     files = Files(requests, items, events, truth)
+    refuse_overwriting([*files, rules], [output, html])
     goal = Goal(measure, max_loss, against == "rules", list(dict.fromkeys(method or ())))
     with reading(*files) as refusals:
         source = RulesText.read(rules)

@@ -1,5 +1,6 @@
 """Documents, queries, and the pairs that join them, read from files."""
 
+import time
 from collections.abc import Collection, Iterator, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -60,7 +61,9 @@ def read_documents(path: Path, on_refusal: OnRefusal, indexed: Collection[Docume
     def decode(data: bytes, format: Format) -> Document:
         packed = to_msgpack(data, format)
         line = unpack(_document, packed, format)
-        decode_item(data, format)  # refuses now what the reranker would refuse after the training
+        decode_item(
+            data, format, time.time()
+        )  # refuses now what the reranker would refuse after the training
         if str(line.id) in taken:
             raise BadInput("invalid", f"there is already a document with the id {line.id!r}")
         taken.add(str(line.id))

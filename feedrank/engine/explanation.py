@@ -80,6 +80,14 @@ class Explainer:
         _fill(losers, "rule", rules[indices].tolist())
         return [entry for entry in entries if "why" in entry]
 
+    def _wins_ties(self, winners: Array) -> Array:
+        """[position, candidate]: whether it would come before that position's winner at equal gain."""
+        pool = self._workings.pool
+        order = np.lexsort((-pool.tie_breakers, -pool.relevance[: pool.candidates]))
+        ranks = np.argsort(order)
+        wins: Array = ranks < ranks[winners, None]
+        return wins
+
     def _fates(self) -> tuple[Array, Array, Array]:
         """Each one's (why, rule, position): what kept it from a position, or else where it came closest."""
         (gains, barred), winners = self._workings.trace, self._workings.picks["candidate"]
@@ -89,7 +97,10 @@ class Explainer:
         if length:
             leads = np.nan_to_num(gains[:length] - gains[np.arange(length), winners][:, None], nan=-np.inf)
             positions = leads.argmax(axis=0)
-            would_win = (leads > 0) | ((leads == 0) & (np.arange(count) < winners[:, None]))
+            would_win = (leads > 0) | ((leads == 0) & self._wins_ties(winners))
+            is_buried = self._workings.pool.is_buried
+            is_peer = is_buried == is_buried[winners, None]
+            would_win = np.where(is_peer, would_win, ~is_buried & np.isfinite(gains[:length]))
             is_capped, is_passed_over = would_win & (barred[:length] > 0), would_win & (barred[:length] <= 0)
             is_passed_over[:, winners] = False
             # Only the runner-up lost its place to the rule. Backwards, so that the first such place stands.

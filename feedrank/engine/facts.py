@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from feedrank.engine.columns import Columns, row_of, values_of
+from feedrank.engine.columns import Columns, row_of, unix_seconds, values_of
 from feedrank.engine.history import (
     CREATOR_SERVED,
     DISMISSED,
@@ -15,16 +15,16 @@ from feedrank.engine.history import (
     SHOWN,
 )
 from feedrank.jit import Array, inline, kernel, routine, stage
-from feedrank.jit.keys import empty_slots, mix, slot_of
-from feedrank.messages.times import MILLISECONDS_FROM
-from feedrank.messages.wire import TRUE_KEY_WORD
+from feedrank.jit.keys import empty_slots, slot_of
+from feedrank.messages.keys import BLANK, means
 from feedrank.rules.conditions import CREATOR, DELETED, PUBLISHED
 
 FACT = np.dtype(
-    [("key", np.int64), ("score", np.float64)]
+    [("key", np.int64), ("score", np.float64), ("scaled", np.float64)]
+    + [("main", np.int32)]  # the entry that stands for this item, if its id comes more than once
     + [(name, np.int32) for name in ("row", "stored_row", "drop")]  # `row` includes the inline fields
     + [(name, np.uint32) for name in ("served_at", "seen_at", "creator_at")]  # 0 for never
-    + [("is_followed", np.bool_)],
+    + [("is_followed", np.bool_), ("is_masked", np.bool_)],
     align=True,
 )
 
@@ -38,10 +38,12 @@ DROPS = (
     "dismissed",
     "muted",
     "repeat",
+    "masked",
     "excluded",
 )
-KEPT, INVALID_ID, INVALID_SCORE, DUPLICATE, WITHDRAWN, IS_DISMISSED, MUTED, REPEAT, EXCLUDED = range(9)
-_ONE_KEY_WORD = 0x01000000_00000031
+KEPT, INVALID_ID, INVALID_SCORE, DUPLICATE, WITHDRAWN, IS_DISMISSED, MUTED, REPEAT, MASKED, EXCLUDED = range(
+    10
+)
 
 
 class Listing(NamedTuple):
@@ -58,10 +60,8 @@ class Listing(NamedTuple):
 def age_of(columns: Columns, row: int, now: float) -> float:
     """In seconds and at least 0, or NaN."""
     published = values_of(columns, row, PUBLISHED)
-    if not len(published) or not np.isfinite(published[0].number):
-        return np.nan
-    time = published[0].number
-    return float(max(0.0, now - (time / 1000 if time >= MILLISECONDS_FROM else time)))
+    time = unix_seconds(published[0].number) if len(published) else np.nan
+    return float(max(0.0, now - time)) if time == time else np.nan
 
 
 @inline
@@ -72,6 +72,7 @@ def _drop(facts: Array, index: int, cause: int) -> None:
 
 @routine
 def _keep_best_of_each(listing: Listing, facts: Array, slots: Array, slot_facts: Array) -> None:
+    has_repeats = False
     for index in range(len(facts)):
         fact, is_pin = facts[index], index >= listing.candidates
         if fact.key == 0:
@@ -81,7 +82,7 @@ def _keep_best_of_each(listing: Listing, facts: Array, slots: Array, slot_facts:
             fact.drop = INVALID_SCORE
         slot = slot_of(slots, fact.key)
         if slots[slot] != 0:
-            earlier = facts[slot_facts[slot]]
+            earlier, has_repeats = facts[slot_facts[slot]], True
             if earlier.drop == KEPT and not (fact.drop == KEPT and fact.score > earlier.score):
                 _drop(facts, index, DUPLICATE)
                 continue
@@ -89,14 +90,21 @@ def _keep_best_of_each(listing: Listing, facts: Array, slots: Array, slot_facts:
             if is_pin:  # its candidate had no usable score, but that candidate's inline fields still hold
                 fact.row = earlier.row
         slots[slot], slot_facts[slot] = fact.key, index
+    if has_repeats:
+        for index in range(len(facts)):
+            if facts[index].key:
+                facts[index].main = slot_facts[slot_of(slots, facts[index].key)]
 
 
 @inline
-def _is_withdrawn(columns: Columns, row: int) -> bool:
-    withdrawn = False
+def _withdrawal(columns: Columns, row: int) -> tuple[bool, bool]:
+    """(whether `deleted` withdraws it, whether that is because it cannot be read)"""
+    is_withdrawn = is_unreadable = False
     for value in values_of(columns, row, DELETED):
-        withdrawn |= value.key == mix(0, TRUE_KEY_WORD) or value.key == mix(0, _ONE_KEY_WORD)
-    return withdrawn
+        is_blank = value.key == BLANK and value.number == value.number
+        if not (is_blank or means(value.key, False)):
+            is_withdrawn, is_unreadable = True, is_unreadable or not means(value.key, True)
+    return is_withdrawn, is_unreadable
 
 
 @routine
@@ -148,7 +156,7 @@ def _mark_creators(columns: Columns, slots: Array, known: Array, facts: Array) -
             for creator in values_of(columns, fact.stored_row, CREATOR):
                 is_muted |= known[slot_of(slots, creator.key), 2] > 0
         if is_muted:
-            _drop(facts, index, MUTED)
+            _drop(facts, fact.main, MUTED)
 
 
 @routine
@@ -156,29 +164,36 @@ def _fill(columns: Columns, listing: Listing, facts: Array) -> None:
     for index in range(len(facts)):
         fact = facts[index]
         fact.key, fact.score = listing.keys[index], listing.scores[index]
+        fact.main = index
         fact.row = fact.stored_row = row_of(columns, fact.key)
     for offset in range(len(listing.inline)):
         facts[listing.inline[offset]].row = listing.first_inline_row + offset
 
 
 @routine
-def _drop_withdrawn(columns: Columns, listing: Listing, facts: Array) -> None:
+def _drop_withdrawn(columns: Columns, listing: Listing, facts: Array, unreadable: Array) -> None:
     for index in range(len(facts)):
         fact = facts[index]
-        is_unknown_pin = index >= listing.candidates and not columns.rows[fact.stored_row].is_catalogued
-        is_stored_withdrawn = fact.stored_row != fact.row and _is_withdrawn(columns, fact.stored_row)
-        if is_unknown_pin or is_stored_withdrawn or _is_withdrawn(columns, fact.row):
+        is_withdrawn, is_unreadable = _withdrawal(columns, fact.row)
+        unreadable[DELETED] += is_unreadable
+        if fact.stored_row != fact.row:
+            is_withdrawn |= _withdrawal(columns, fact.stored_row)[0]
+        if is_withdrawn:
+            _drop(facts, fact.main, WITHDRAWN)
+        elif index >= listing.candidates and not columns.rows[fact.stored_row].is_catalogued:
             _drop(facts, index, WITHDRAWN)
 
 
 @stage
-def gather_facts(columns: Columns, listing: Listing, entries: Array, oldest: float, repeats: bool) -> Array:
-    """A FACT for each entry of the listing, with every drop but those of exclusions."""
+def gather_facts(
+    columns: Columns, listing: Listing, entries: Array, oldest: float, repeats: bool, unreadable: Array
+) -> Array:
+    """A FACT for each entry of the listing, with every drop but those of exclusions and masks."""
     facts, slots = np.zeros(len(listing.keys), FACT), empty_slots(len(listing.keys))
     slot_facts = np.empty(len(slots), np.int32)
     _fill(columns, listing, facts)
     _keep_best_of_each(listing, facts, slots, slot_facts)
-    _drop_withdrawn(columns, listing, facts)
+    _drop_withdrawn(columns, listing, facts, unreadable)
     _join_items(entries, oldest, repeats, facts, slots, slot_facts)
     _join_creators(columns, entries, oldest, facts)
     return facts

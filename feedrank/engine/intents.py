@@ -14,7 +14,7 @@ CLICK_HALF_LIFE = 14 * 86400.0
 @stage
 def topics_of(columns: Columns, rows: Array, column: int, wanted: Array) -> tuple[Topics, Array]:
     """(the rows' topics with no intents yet, the ids of the `wanted` topic keys)"""
-    keys = [value.key or 1 for row in rows for value in values_of(columns, row, column)]
+    keys = [value.key for row in rows for value in values_of(columns, row, column) if value.key]
     keys.extend([key or 1 for key in wanted])
     numbers, count = number_keys(np.array(keys, np.int64))
     starts, ids, weights = (
@@ -26,6 +26,8 @@ def topics_of(columns: Columns, rows: Array, column: int, wanted: Array) -> tupl
     for index in range(len(rows)):
         heaviest = 1.0
         for value in values_of(columns, rows[index], column):
+            if not value.key:
+                continue
             if last_holder[numbers[read]] != index:
                 last_holder[numbers[read]], heaviest = index, max(heaviest, value.number)
                 ids[filled], weights[filled] = numbers[read], value.number

@@ -1,26 +1,35 @@
-"""Runs the compiled `where` clauses over the candidates, and drops those that are excluded."""
+"""Runs compiled conditions over the candidates, and drops those that are excluded."""
 
 from typing import NamedTuple
 
 import numpy as np
 
-from feedrank.engine.columns import Columns
+from feedrank.engine.columns import IS_NUMBER, IS_TIME, Columns, unix_seconds
 from feedrank.engine.facts import EXCLUDED, KEPT
-from feedrank.engine.readings import Readings, read
+from feedrank.engine.readings import Readings, column_under, own_rows, read_column, read_derived
 from feedrank.jit import Array, inline, routine, stage
 from feedrank.jit.keys import contains
+from feedrank.messages.keys import means
 from feedrank.rules.conditions import (
     ALWAYS,
+    ANY_OF,
+    BLANK_IN_A_SET,
     EXISTS,
-    FAIL_CLOSED,
     GT,
+    GTE,
     LT,
     LTE,
     MISSING,
+    NEEDS_FLAG,
+    NEEDS_NOTHING,
+    NEVER,
     NONE_OF,
-    PLAIN,
+    SCORE,
     Program,
 )
+
+# The outcomes of a test, in an order that makes "or" the maximum.
+NO_VALUE, FAILS, UNKNOWN, HOLDS = range(4)
 
 
 class Field(NamedTuple):
@@ -33,86 +42,143 @@ class Field(NamedTuple):
 
 
 @inline
-def _is_within(op: int, number: float, bound: float) -> bool:
-    if op <= LTE:
-        return number < bound if op == LT else number <= bound
-    return number > bound if op == GT else number >= bound
+def _is_within(tests: Array, number: int, tag: int, quantity: float) -> bool:
+    test = tests[number]
+    bound, excess = test.bound, tag - IS_NUMBER - test.bound_excess
+    if tag >= IS_TIME:
+        bound, excess = unix_seconds(bound), 0
+    elif test.compares_times:
+        quantity, excess = unix_seconds(quantity), 0
+    lead = float(excess) if quantity == bound else quantity - bound
+    op = test.op
+    return bool(lead < 0 if op == LT else lead <= 0 if op == LTE else lead > 0 if op == GT else lead >= 0)
 
 
 @routine
-def _run(readings: Readings, op: int, slots: Array, bound: float, holds: Array) -> None:
-    """A list passes if any of its values does. NONE_OF is ANY_OF, turned around."""
-    owners, keys, numbers, is_present, _ = readings
-    if op >= EXISTS:
-        for index in range(len(holds)):
-            holds[index] = is_present[index] == (op == EXISTS) if op <= MISSING else op == ALWAYS
-        return
-    holds[:] = op == NONE_OF
-    for value in range(len(owners) if op <= NONE_OF else 0):
-        if contains(slots, keys[value]):
-            holds[owners[value]] = op != NONE_OF
-    for value in range(len(owners) if op > NONE_OF else 0):
-        holds[owners[value]] |= _is_within(op, numbers[value], bound)
+def _run(program: Program, number: int, readings: Readings, outcomes: Array, is_unreadable: Array) -> None:
+    """One test's outcome for each row that was read. A list passes if any of its values does."""
+    test, (owners, keys, numbers, is_present) = program.tests[number], readings
+    op, needs = test.op, test.needs
+    slots = (program.request_slots if test.from_request else program.slots)[test.first : test.last]
+    for index in range(len(is_present)):
+        outcomes[index] = FAILS if is_present[index] else NO_VALUE
+    if needs != NEEDS_NOTHING:
+        for value in range(len(owners)):
+            key, owner = keys[value], owners[value]
+            is_known = numbers[value] == numbers[value]
+            if needs == NEEDS_FLAG:
+                is_known = means(key, True) or means(key, False)
+            if not is_known:
+                outcomes[owner], is_unreadable[owner] = max(outcomes[owner], UNKNOWN), True
+            elif op in (ANY_OF, NONE_OF):
+                outcomes[owner] = HOLDS if contains(slots, key or BLANK_IN_A_SET) else outcomes[owner]
+            elif op in (LT, LTE, GT, GTE) and _is_within(program.tests, number, key, numbers[value]):
+                outcomes[owner] = HOLDS
+    if op in (NONE_OF, EXISTS, ALWAYS):  # these hold where the loop above found no match
+        for index in range(len(is_present)):
+            outcome = outcomes[index]
+            outcomes[index] = HOLDS if outcome == FAILS else FAILS if outcome == HOLDS else outcome
 
 
 @stage
-def _catalogued(columns: Columns, facts: Array) -> tuple[Array, bool]:
-    """(whether each candidate is in the catalogue, whether inline fields lie over any that is)"""
-    is_catalogued, hides_stored = np.empty(len(facts), np.bool_), False
+def _other_copies(columns: Columns, facts: Array, column: int) -> tuple[Array, Array]:
+    """(candidates, rows) of what else is said about a field: by the catalogue, or under a repeated id."""
+    candidates, rows, count = np.empty(len(facts), np.int32), np.empty(len(facts), np.int32), 0
     for index in range(len(facts)):
-        is_catalogued[index] = columns.rows[facts[index].stored_row].is_catalogued
-        hides_stored |= is_catalogued[index] & (facts[index].stored_row != facts[index].row)
-    return is_catalogued, hides_stored
+        fact, main = facts[index], facts[index].main
+        if fact.row == fact.stored_row or facts[main].drop != KEPT:
+            continue
+        if columns.spans[fact.row, column, 0] > columns.rows[fact.row].first_value:  # it is given inline
+            candidates[count], rows[count] = main, fact.stored_row if main == index else fact.row
+            count += 1
+    return candidates[:count], rows[:count]
+
+
+@inline
+def _decide(program: Program, number: int, outcomes: Array, is_catalogued: Array, matched: Array) -> None:
+    test = program.tests[number]
+    least = UNKNOWN if test.passes_if_unknown else HOLDS
+    holds_without_value = test.op in (NONE_OF, MISSING, ALWAYS)
+    fails_closed = test.passes_if_missing and test.op != NEVER
+    for index in range(len(matched)):
+        passes_if_missing = holds_without_value | (fails_closed & ~is_catalogued[index])
+        matched[index] &= (outcomes[index] >= least) | ((outcomes[index] == NO_VALUE) & passes_if_missing)
 
 
 @inline
 def _same_subject(tests: Array, first: int) -> tuple[int, bool]:
-    """(where the tests that share the first one's subject end, whether any of them is an exclusion's)"""
-    end, excludes = first, False
+    """(where the tests that share the first one's readings end, whether any of them sees every copy)"""
+    end, sees_copies = first, False
     while end < len(tests) and tests[end].subject == tests[first].subject:
-        end, excludes = end + 1, excludes | (tests[end].doubt != PLAIN)
-    return end, excludes
+        if tests[end].subject == SCORE and end > first:  # one test reads it as a key, another as a number
+            break
+        end, sees_copies = end + 1, sees_copies | tests[end].sees_every_copy
+    return end, sees_copies
 
 
 @stage
-def match(columns: Columns, program: Program, facts: Array, now: float) -> Array:
-    """[predicate, candidate], which means nothing for a candidate that is already dropped."""
+def match(columns: Columns, program: Program, facts: Array, now: float, unreadable: Array) -> Array:
+    """[predicate, candidate], which means nothing for a candidate that is already dropped.
+
+    `unreadable` gets the number of candidates with a value that a test could not read, for each column.
+    """
     count, tests, first = len(facts), program.tests, 0
     matches = np.full((program.predicates, count), True)
     if not len(tests):
         return matches
-    is_catalogued, hides_stored = _catalogued(columns, facts)
-    holds, stored_holds = np.empty(count, np.bool_), np.empty(count, np.bool_)
+    rows, is_catalogued = own_rows(facts), np.empty(count, np.bool_)
+    for index in range(count):
+        is_catalogued[index] = columns.rows[facts[index].stored_row].is_catalogued
+    outcomes, copy_outcomes = np.empty(count, np.int8), np.empty(count, np.int8)
     while first < len(tests):
-        subject, (end, excludes) = tests[first].subject, _same_subject(tests, first)
-        readings = read(columns, facts, subject, now, False)
-        stored = read(columns, facts, subject, now, True) if excludes and hides_stored else readings
-        is_readable = readings.is_readable
-        for test in tests[first:end]:
-            slots = (program.request_slots if test.from_request else program.slots)[test.first : test.last]
-            _run(readings, test.op, slots, test.bound, holds)
-            if test.doubt != PLAIN and hides_stored:
-                _run(stored, test.op, slots, test.bound, stored_holds)
-                for index in range(count):
-                    holds[index] |= is_catalogued[index] & stored_holds[index] & stored.is_readable[index]
-            fails_closed, matched = test.doubt == FAIL_CLOSED, matches[test.predicate]
-            for index in range(count):
-                matched[index] &= holds[index] | (fails_closed & ~is_catalogued[index] & ~is_readable[index])
+        subject, (end, sees_copies) = tests[first].subject, _same_subject(tests, first)
+        column, copy_of, copy_rows = column_under(subject), rows[:0], rows[:0]
+        if column < 0:
+            readings = copies = read_derived(columns, facts, subject, tests[first].op in (ANY_OF, NONE_OF))
+        else:
+            if sees_copies:
+                copy_of, copy_rows = _other_copies(columns, facts, column)
+            readings = read_column(columns, rows, subject, now)
+            copies = read_column(columns, copy_rows, subject, now) if len(copy_rows) else readings
+        is_unreadable, is_copy_unreadable = np.zeros(count, np.bool_), np.zeros(len(copy_of), np.bool_)
+        for number in range(first, end):
+            _run(program, number, readings, outcomes, is_unreadable)
+            if tests[number].sees_every_copy and len(copy_of):
+                _run(program, number, copies, copy_outcomes, is_copy_unreadable)
+                for copy in range(len(copy_of)):
+                    outcomes[copy_of[copy]] = max(outcomes[copy_of[copy]], copy_outcomes[copy])
+                    is_unreadable[copy_of[copy]] |= is_copy_unreadable[copy]
+            _decide(program, number, outcomes, is_catalogued, matches[tests[number].predicate])
+        if column >= 0:
+            unreadable[column] = max(unreadable[column], _count(is_unreadable))
         first = end
     return matches
 
 
-@stage
-def screen(facts: Array, matches: Array, exclusions: Array, candidates: int) -> Field:
+@inline
+def _count(flags: Array) -> int:
+    total = 0
+    for index in range(len(flags)):
+        total += flags[index]
+    return total
+
+
+@routine
+def exclude(facts: Array, matches: Array, exclusions: Array) -> None:
     for number in range(len(exclusions)):
         for index in range(len(facts)):
             if matches[exclusions[number], index] and facts[index].drop == KEPT:
                 facts[index].drop = EXCLUDED + number
-    eligible, count, drops = np.empty(len(facts), np.int32), 0, np.zeros(EXCLUDED + 1, np.int64)
+
+
+@stage
+def list_eligible(facts: Array, matches: Array, candidates: int, exclusions: int) -> Field:
+    eligible, count = np.empty(len(facts), np.int32), 0
+    drops = np.zeros(EXCLUDED + exclusions, np.int64)
     for index in range(len(facts)):
         if facts[index].drop == KEPT:
             eligible[count] = index
             count += 1
         elif index < candidates:
-            drops[min(facts[index].drop, EXCLUDED)] += 1
+            drops[facts[index].drop] += 1
     return Field(facts, matches, eligible[:count], drops)

@@ -4,10 +4,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from feedrank.engine.columns import Batch
 from feedrank.engine.exploration import seed_of
 from feedrank.engine.facts import Listing
 from feedrank.engine.history import ENTRY, FOLLOWS, EarlierPick, History, entries_of
+from feedrank.engine.packed_items import PackedItems
 from feedrank.engine.table import ItemTable
 from feedrank.engine.work import most_dimensions
 from feedrank.jit import Array
@@ -21,6 +21,7 @@ _NO_INTENTS = np.zeros(0, np.int64), np.zeros(0)
 
 class Occasion(NamedTuple):
     now: float
+    history_time: float
     entries: Array
     oldest: float
     session_length: int
@@ -28,21 +29,22 @@ class Occasion(NamedTuple):
     intents: tuple[Array, Array]  # the topic keys and shares that the request gives
     seed: int
     most_dimensions: int
+    drops_masked: bool
     explains: bool
     measures: bool
     shows_workings: bool
 
 
-def listing_of(request: Request, items: ItemTable, plan: Plan) -> Listing:
+def listing_of(request: Request, items: ItemTable, pinned_keys: Array) -> Listing:
     """Adds the candidates' inline fields to the table."""
-    packed, starts, keys, scores, inline = request.candidates
+    packed, starts, keys, scores, inline, _ = request.candidates
     first_inline_row = 0
     if len(inline):
-        batch = Batch(as_array(packed), starts[inline], keys[inline], items.find(keys[inline]))
-        first_inline_row = int(items.add(batch)[0])
-    if plan.pinned_items:
-        keys = np.concatenate((keys, plan.pinned_keys))
-        scores = np.concatenate((scores, np.full(len(plan.pinned_items), np.nan)))
+        carriers = PackedItems(as_array(packed), starts[inline], keys[inline], items.find(keys[inline]))
+        first_inline_row = int(items.add(carriers)[0])
+    if len(pinned_keys):
+        keys = np.concatenate((keys, pinned_keys))
+        scores = np.concatenate((scores, np.full(len(pinned_keys), np.nan)))
     return Listing(len(starts) - 1, keys, scores, inline, first_inline_row)
 
 
@@ -59,6 +61,7 @@ def occasion_of(
         intents = value_keys(request.intents), weights / weights.sum()
     return Occasion(
         float(request.now),
+        float(request.history_time),
         entries,
         float(history.oldest),
         history.session_length,
@@ -66,6 +69,7 @@ def occasion_of(
         intents,
         seed_of(request) if plan.policy.exploration else 0,
         most_dimensions(plan, len(request.candidates.keys)),
+        True,
         request.explain,
         measures,
         keeps_workings or request.explain or plan.window > 0,

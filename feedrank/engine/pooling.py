@@ -47,7 +47,7 @@ def _topics(columns: Columns, field: Field, rows: Array, occasion: Occasion, col
     for intent in range(len(ids)):
         topics.intents[ids[intent]] += shares[intent]
     if not len(wanted):
-        learn_intents(topics, len(field.eligible), times, occasion.now)
+        learn_intents(topics, len(field.eligible), times, occasion.history_time)
     return topics
 
 
@@ -65,7 +65,8 @@ def pool_of(
     columns: Columns, field: Field, occasion: Occasion, weights: Weights, tuning: Tuning, breakdown: Array
 ) -> Pool:
     count, (tail_rows, tail_relevance) = len(field.eligible), occasion.tail
-    relevance = joined(weigh(columns, field, weights, occasion.now, breakdown), tail_relevance)
+    relevance, tie_breakers, is_buried = weigh(columns, field, weights, occasion, breakdown)
+    relevance = joined(relevance, tail_relevance)
     rows = np.empty(count, np.int32)
     for index in range(count):
         rows[index] = field.facts[field.eligible[index]].row
@@ -80,7 +81,9 @@ def pool_of(
     else:
         topics = Topics(rows[:0], rows[:0], relevance[:0], relevance[:0])
     size, strength, window, mmr, clusters = tuning[:5]
-    pool = Pool(count, relevance, vectors, topics, size, strength, window, mmr, clusters)
+    pool = Pool(
+        count, relevance, tie_breakers, is_buried, vectors, topics, size, strength, window, mmr, clusters
+    )
     if len(seen):
         _penalise_similar(pool, field, tuning.similar_penalty, weights.novelty_predicate, breakdown)
     return pool

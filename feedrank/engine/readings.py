@@ -1,65 +1,82 @@
-"""What the candidates have for one subject of a condition, gathered once for all the tests that read it."""
+"""What some rows have for one subject of a condition, gathered once for all the tests that read it."""
 
 from typing import NamedTuple
 
 import numpy as np
 
-from feedrank.engine.columns import ABSENT, Columns, values_of
+from feedrank.engine.columns import ABSENT, IS_NUMBER, Columns, values_of
 from feedrank.engine.facts import KEPT, age_of
 from feedrank.jit import Array, inline, stage
-from feedrank.jit.keys import mix
 from feedrank.messages import wire
-from feedrank.rules.conditions import AGE, FOLLOWED, IMPRESSIONS, SCORE, score_key
+from feedrank.messages.keys import DIGITS, as_written, flag_key, scalar_value_key
+from feedrank.rules.conditions import AGE, FOLLOWED, IMPRESSIONS, PUBLISHED, SCORE
+
+SKIPPED = -1  # in place of a row
 
 
 class Readings(NamedTuple):
-    """The first three have an entry for each value, and the others one for each candidate."""
+    """The first three have an entry for each value. Its owner is an index into the rows that were read."""
 
     owners: Array
     keys: Array
     numbers: Array
-    is_present: Array
-    is_readable: Array  # present, and a number wherever one is wanted
+    is_present: Array  # for each row
 
 
 @inline
-def _derived(
-    columns: Columns, facts: Array, index: int, row: int, subject: int, now: float
-) -> tuple[int, float]:
-    """(key, number), with NaN for missing."""
-    fact = facts[index]
-    if subject == AGE:
-        return 0, age_of(columns, row, now)
-    if subject == SCORE:
-        return score_key(fact.score), float(fact.score)
-    if subject == IMPRESSIONS:
-        return 0, float(max(columns.rows[row].impressions, columns.rows[row].clicks))
-    flag = fact.is_followed if subject == FOLLOWED else fact.seen_at > 0
-    return mix(0, wire.TRUE_KEY_WORD if flag else wire.FALSE_KEY_WORD), 0.0
+def column_under(subject: int) -> int:
+    """The column that a subject is read from, or -1 for what is not one of the item's fields."""
+    return PUBLISHED if subject == AGE else max(-1, subject)
 
 
 @stage
-def read(columns: Columns, facts: Array, subject: int, now: float, ignores_inline: bool) -> Readings:
+def own_rows(facts: Array) -> Array:
     """Candidates that are already dropped get no values, so a repeated id cannot multiply a long list."""
-    count, total = len(facts), len(facts) if subject < 0 else 0
-    for index in range(count if subject >= 0 else 0):
-        row = facts[index].stored_row if ignores_inline else facts[index].row
-        total += max(0, columns.spans[row, subject, 1]) * (facts[index].drop == KEPT)
+    rows = np.empty(len(facts), np.int32)
+    for index in range(len(facts)):
+        rows[index] = facts[index].row if facts[index].drop == KEPT else SKIPPED
+    return rows
+
+
+@stage
+def read_column(columns: Columns, rows: Array, subject: int, now: float) -> Readings:
+    column, total = column_under(subject), 0
+    for row in rows:
+        if row != SKIPPED:
+            total += max(0, columns.spans[row, column, 1])
     owners, keys, numbers = np.empty(total, np.uint32), np.empty(total, np.int64), np.empty(total)
-    is_present, is_readable, filled = np.zeros(count, np.bool_), np.zeros(count, np.bool_), 0
+    is_present, filled = np.zeros(len(rows), np.bool_), 0
+    for index in range(len(rows)):
+        if rows[index] == SKIPPED:
+            continue
+        is_present[index] = columns.spans[rows[index], column, 1] != ABSENT
+        for value in values_of(columns, rows[index], column):
+            owners[filled], keys[filled], numbers[filled] = index, value.key, value.number
+            if subject == AGE:
+                keys[filled], numbers[filled] = IS_NUMBER, age_of(columns, rows[index], now)
+            filled += 1
+    return Readings(owners, keys, numbers, is_present)
+
+
+@stage
+def read_derived(columns: Columns, facts: Array, subject: int, as_keys: bool) -> Readings:
+    """For a subject that is not one of the item's fields. A pinned item that is no candidate has no score."""
+    count, filled, digits = len(facts), 0, np.empty(DIGITS, np.uint8)
+    owners, keys, numbers = np.empty(count, np.uint32), np.full(count, IS_NUMBER), np.zeros(count)
+    is_present = np.empty(count, np.bool_)
     for index in range(count):
-        row = facts[index].stored_row if ignores_inline else facts[index].row
-        if subject < 0:
-            owners[index], (keys[index], numbers[index]) = (
-                index,
-                _derived(columns, facts, index, row, subject, now),
-            )
-            is_present[index] = is_readable[index] = numbers[index] == numbers[index]
-        elif facts[index].drop == KEPT:
-            is_present[index] = readable = columns.spans[row, subject, 1] != ABSENT
-            for value in values_of(columns, row, subject):
-                owners[filled], keys[filled], numbers[filled] = index, value.key, value.number
-                readable &= value.number == value.number
-                filled += 1
-            is_readable[index] = readable
-    return Readings(owners, keys, numbers, is_present, is_readable)
+        fact = facts[index]
+        is_present[index] = subject != SCORE or fact.score == fact.score
+        if not is_present[index]:
+            continue
+        if subject == SCORE and as_keys:
+            keys[filled] = scalar_value_key(wire.FLOAT64, int(np.float64(fact.score).view(np.int64)), digits)
+        elif subject == SCORE:
+            numbers[filled] = as_written(fact.score)
+        elif subject == IMPRESSIONS:
+            numbers[filled] = max(columns.rows[fact.row].impressions, columns.rows[fact.row].clicks)
+        else:
+            keys[filled] = flag_key(fact.is_followed if subject == FOLLOWED else fact.seen_at > 0)
+        owners[filled] = index
+        filled += 1
+    return Readings(owners[:filled], keys[:filled], numbers[:filled], is_present)

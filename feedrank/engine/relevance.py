@@ -1,66 +1,18 @@
-"""From the ranker's scores to relevance: scaled to 0..1, then boosted and penalised."""
+"""From scaled scores to relevance, by boosts and penalties."""
 
 import numpy as np
 
-from feedrank.engine.columns import Columns, values_of
+from feedrank.engine.columns import Columns
 from feedrank.engine.facts import age_of
 from feedrank.engine.matching import Field
+from feedrank.engine.occasion import Occasion
 from feedrank.jit import Array, inline, routine, stage
-from feedrank.jit.arrays import falling_order
-from feedrank.jit.keys import number_keys
 from feedrank.rules.plan import Weights
 
 # The rows of a breakdown. All but the first are multipliers.
 TERMS = ("scaled", "freshness", "served", "seen", "creator", "similar")
 SCALED, FRESHNESS, SERVED, SEEN, CREATOR, SIMILAR = range(6)
-_JUST_ABOVE_ZERO = 1e-6
 _HIGHEST = 1e100  # many boosts together must not overflow
-
-
-@stage
-def _scale_groups(columns: Columns, facts: Array, eligible: Array, column: int) -> tuple[Array, int]:
-    """Candidates that lack the field are scaled together."""
-    if column < 0:
-        return np.zeros(len(eligible), np.int32), 1
-    keys = np.full(len(eligible), 1)
-    for index in range(len(eligible)):
-        for value in values_of(columns, facts[eligible[index]].row, column)[:1]:
-            keys[index] = value.key or 1
-    return number_keys(keys)
-
-
-@stage
-def _replace_by_ranks(scores: Array, groups: Array, group_count: int) -> None:
-    """Minus the number of higher scores in the group."""
-    passed, rank, last_score = np.zeros(group_count), np.zeros(group_count), np.full(group_count, np.inf)
-    for index in falling_order(scores):
-        group = groups[index]
-        if scores[index] < last_score[group]:
-            rank[group], last_score[group] = passed[group], scores[index]
-        if scores[index] == scores[index]:
-            scores[index] = -rank[group]
-            passed[group] += 1
-
-
-@stage
-def _scale(scores: Array, groups: Array, group_count: int, stretches: bool) -> None:
-    """In place. A pinned item without a score gets 1."""
-    best, low = np.full(group_count, -np.inf), np.full(group_count, np.inf if stretches else 0.0)
-    for index in range(len(scores)):
-        if scores[index] > best[groups[index]]:
-            best[groups[index]] = scores[index]
-        if scores[index] < low[groups[index]]:
-            low[groups[index]] = scores[index]
-    least = 2 * _JUST_ABOVE_ZERO
-    for index in range(len(scores)):
-        top, bottom, score = best[groups[index]], low[groups[index]], scores[index]
-        if top - bottom == np.inf:
-            top, bottom, score = top / 2, bottom / 2, score / 2
-        scores[index] = (score - bottom) / (top - bottom) if top > bottom and score == score else 1.0
-        if 0 < scores[index] < least:
-            least = scores[index]
-    for index in range(len(scores)):
-        scores[index] = scores[index] or least / 2
 
 
 @inline
@@ -77,11 +29,12 @@ def apply_factor(relevance: Array, index: int, factor: float, breakdown: Array, 
 
 @routine
 def _weigh(
-    columns: Columns, field: Field, weights: Weights, now: float, relevance: Array, breakdown: Array
+    columns: Columns, field: Field, weights: Weights, occasion: Occasion, relevance: Array, breakdown: Array
 ) -> None:
+    now = occasion.history_time
     for index in range(len(relevance)):
         fact = field.facts[field.eligible[index]]
-        age = age_of(columns, fact.row, now) if weights.freshness[0] else np.nan
+        age = age_of(columns, fact.row, occasion.now) if weights.freshness[0] else np.nan
         if age == age:
             apply_factor(relevance, index, 1 + _faded(weights.freshness, age), breakdown, FRESHNESS)
         if not field.matches[weights.novelty_predicate, field.eligible[index]]:
@@ -96,23 +49,36 @@ def _weigh(
             apply_factor(
                 relevance, index, 1 - _faded(weights.creator, now - fact.creator_at), breakdown, CREATOR
             )
+
+
+@routine
+def _boost(field: Field, weights: Weights, relevance: Array, is_buried: Array) -> None:
     for boost in range(len(weights.boost_predicates)):
+        factor = weights.boost_factors[boost]
         for index in range(len(relevance)):
             if field.matches[weights.boost_predicates[boost], field.eligible[index]]:
-                relevance[index] = min(_HIGHEST, relevance[index] * weights.boost_factors[boost])
+                relevance[index] = min(_HIGHEST, relevance[index] * factor)
+                is_buried[index] |= factor == 0
 
 
 @stage
-def weigh(columns: Columns, field: Field, weights: Weights, now: float, breakdown: Array) -> Array:
-    """Relevance before the `similar` penalty. `breakdown` is filled in if it has rows."""
-    relevance = np.empty(len(field.eligible))
-    for index in range(len(relevance)):
-        relevance[index] = field.facts[field.eligible[index]].score
-    groups, group_count = _scale_groups(columns, field.facts, field.eligible, weights.scale_column)
-    if weights.goes_by_rank:
-        _replace_by_ranks(relevance, groups, group_count)
-    _scale(relevance, groups, group_count, weights.stretches)
-    for index in range(len(relevance) if len(breakdown) else 0):
-        breakdown[SCALED, index] = relevance[index]
-    _weigh(columns, field, weights, now, relevance, breakdown)
-    return relevance
+def weigh(
+    columns: Columns, field: Field, weights: Weights, occasion: Occasion, breakdown: Array
+) -> tuple[Array, Array, Array]:
+    """(relevance before the `similar` penalty, what decides between equal ones, who comes after all others)
+
+    `breakdown` is filled in if it has rows.
+    """
+    count = len(field.eligible)
+    relevance, tie_breakers, is_buried = np.empty(count), np.zeros(count), np.empty(count, np.bool_)
+    for index in range(count):
+        fact = field.facts[field.eligible[index]]
+        relevance[index], is_buried[index] = fact.scaled, fact.is_masked
+        # Scaling can round distinct scores to one number. Those of different groups cannot be compared.
+        if (weights.scaling.column < 0 or fact.is_masked) and fact.score == fact.score:
+            tie_breakers[index] = fact.score
+        if len(breakdown):
+            breakdown[SCALED, index] = fact.scaled
+    _weigh(columns, field, weights, occasion, relevance, breakdown)
+    _boost(field, weights, relevance, is_buried)
+    return relevance, tie_breakers, is_buried

@@ -9,16 +9,17 @@ import numpy as np
 from feedrank.engine.columns import Columns
 from feedrank.engine.exploration import draw_weights
 from feedrank.engine.facts import Listing, gather_facts
-from feedrank.engine.matching import Field, match, screen
+from feedrank.engine.matching import Field, exclude, list_eligible, match
 from feedrank.engine.measures import mean_distances
 from feedrank.engine.occasion import Occasion
 from feedrank.engine.pooling import pool_of
 from feedrank.engine.relevance import TERMS
+from feedrank.engine.scaling import drop_masked, prefer_better_copies, scale
 from feedrank.engine.tallies import carried_by, entries_for, memberships_of
 from feedrank.jit import Array, kernel, stage
 from feedrank.rules.conditions import Program
 from feedrank.rules.plan import Compiled
-from feedrank.selection.board import OUT_OF_STEPS, Board
+from feedrank.selection.board import OUT_OF_STEPS, Board, cells, groups_of, in_stock
 from feedrank.selection.greedy import named_for
 from feedrank.selection.layout import Memberships, lay_out
 from feedrank.selection.pool import Pool
@@ -44,22 +45,67 @@ class Workings(NamedTuple):
     trace: Trace
 
 
-# (choices, (cause, count) of drops, misses, bytes for history, unembedded, mean distances, workings)
+type Counts = list[tuple[int, int]]  # (index, count), for the counts that are not 0
+
+# (choices, drops by cause, unreadable values by column, misses, the caps that keep the slate short,
+#  bytes for history, unembedded, mean distances, workings)
 type Solution = tuple[
-    list[Choice], list[tuple[int, int]], list[Miss], Array, int, tuple[float, float], Workings | None
+    list[Choice], Counts, Counts, list[Miss], list[int], Array, int, tuple[float, float], Workings | None
 ]
 
 
 @stage
-def _summary(field: Field, pool: Pool, picks: Array) -> tuple[list[Choice], list[tuple[int, int]], int]:
+def _nonzero(counts: Array) -> Counts:
+    return [(index, counts[index]) for index in range(len(counts)) if counts[index]]
+
+
+@stage
+def _summary(field: Field, pool: Pool, picks: Array) -> tuple[list[Choice], int]:
     choices = [
         (int(np.int64(field.eligible[p.candidate])), p.floor, p.was_forced, p.propensity) for p in picks
     ]
-    drops = [(cause, field.drops[cause]) for cause in range(len(field.drops)) if field.drops[cause]]
     unembedded = 0
-    for scale in pool.vectors.scales[: pool.candidates]:
-        unembedded += scale == 0
-    return choices, drops, unembedded
+    for inverse_length in pool.vectors.scales[: pool.candidates]:
+        unembedded += inverse_length == 0
+    return choices, unembedded
+
+
+@stage
+def _full_caps(board: Board, length: int) -> list[int]:
+    """The limits that keep some candidate from extending a slate of this length. They may repeat."""
+    limits = [0 for _ in range(0)]
+    if length < len(board.slate):
+        for kind in range(len(board.kinds)):
+            for member in groups_of(board, kind):
+                group = board.members[member]
+                rule, (first, last) = board.groups[group], cells(board, group, length)
+                is_full = False
+                for cell in range(first, last):
+                    is_full |= board.counts[cell] >= rule.bound
+                if is_full and not rule.is_floor and in_stock(board, kind):
+                    limits.append(int(np.int64(rule.limit)))
+    return limits
+
+
+@stage
+def _screen(
+    columns: Columns,
+    listing: Listing,
+    occasion: Occasion,
+    program: Program,
+    plan: Compiled,
+    unreadable: Array,
+) -> Field:
+    """Who is eligible, with which scaled score."""
+    facts = gather_facts(columns, listing, occasion.entries, occasion.oldest, plan.allows_repeats, unreadable)
+    matches = match(columns, program, facts, occasion.now, unreadable)
+    exclude(facts, matches, plan.exclusions)
+    scale(columns, facts, plan.weights.scaling)
+    if plan.weights.scaling.column >= 0 and prefer_better_copies(facts):
+        matches = match(columns, program, facts, occasion.now, unreadable)
+        exclude(facts, matches, plan.exclusions)
+    drop_masked(facts, listing.candidates, occasion.drops_masked)
+    return list_eligible(facts, matches, listing.candidates, len(plan.exclusions))
 
 
 @stage
@@ -85,9 +131,9 @@ def solver_for(method: str) -> Callable[[Columns, Listing, Occasion, Program, Co
     def solve(
         columns: Columns, listing: Listing, occasion: Occasion, program: Program, plan: Compiled
     ) -> Any:
-        now, entries, size = occasion.now, occasion.entries, plan.tuning.size
-        facts = gather_facts(columns, listing, entries, occasion.oldest, plan.allows_repeats)
-        field = screen(facts, match(columns, program, facts, now), plan.exclusions, listing.candidates)
+        now, entries, size = occasion.history_time, occasion.entries, plan.tuning.size
+        unreadable = np.zeros(columns.spans.shape[1], np.int64)
+        field = _screen(columns, listing, occasion, program, plan, unreadable)
         count, traced = len(field.eligible), (size + 1) * occasion.explains
         breakdown = np.full((_TERM_COUNT * occasion.explains, count), 1.0)
         trace = Trace(np.zeros((traced, count)), np.zeros((traced, count), np.int32))
@@ -100,11 +146,22 @@ def solver_for(method: str) -> Callable[[Columns, Listing, Occasion, Program, Co
         picks = select(pool, board, draws, trace)
 
         added = entries_for(columns, field, picks, memberships, plan.sources, now, occasion.session_length)
-        choices, drops, unembedded = _summary(field, pool, picks)
+        choices, unembedded = _summary(field, pool, picks)
         is_measured = occasion.measures and pool.vectors.dimensions > 0
         distances = mean_distances(pool.vectors, field, picks) if is_measured else (np.nan, np.nan)
         workings = Workings(field, pool, picks, breakdown, trace) if occasion.shows_workings else None
-        misses = _misses(board, plan.limits, memberships)
-        return choices, drops, misses, added.view(np.uint8), unembedded, distances, workings
+        drops, unread = _nonzero(field.drops), _nonzero(unreadable)
+        misses, full_caps = _misses(board, plan.limits, memberships), _full_caps(board, len(picks))
+        return (
+            choices,
+            drops,
+            unread,
+            misses,
+            full_caps,
+            added.view(np.uint8),
+            unembedded,
+            distances,
+            workings,
+        )
 
     return solve

@@ -1,6 +1,5 @@
 """The items that a worker holds: the catalogue's rows, then for one request the rows of its inline fields."""
 
-from collections.abc import Sequence
 from functools import lru_cache
 
 import numpy as np
@@ -9,34 +8,30 @@ from feedrank.engine.columns import (
     ABSENT,
     BLANK_ROW,
     FLOATS,
-    READER,
     ROW,
     ROWS,
     VALUE,
     VALUES,
-    Batch,
     Columns,
-    append,
     index_row,
     row_of,
 )
+from feedrank.engine.packed_items import AS_ID, AS_NUMBER, AS_VALUE, AS_VECTOR, READER, PackedItems, append
+from feedrank.engine.spellings import finish
 from feedrank.jit import Array, kernel
 from feedrank.jit.keys import empty_slots
-from feedrank.messages import wire
 from feedrank.messages.errors import MAX_DIMENSIONS, over_limit
-from feedrank.messages.keys import as_array, id_key, value_keys
-from feedrank.messages.numbers import as_number
-from feedrank.rules.conditions import Column
+from feedrank.messages.keys import as_array, id_key
+from feedrank.rules.conditions import ItemFields
 
 _LARGE_BYTES = 64 * 1024**2
 
 
 class ItemTable:
-    def __init__(self, fields: Sequence[Column], expected_bytes: int) -> None:
-        self.fields, self._expected_bytes = tuple(fields), expected_bytes
-        readers = [(id_key(c.field), c.is_numeric, c.ignores_case) for c in (*fields, Column("embedding"))]
-        self._readers = np.array(readers, READER)
-        spans = np.full((1, len(fields), 2), (0, ABSENT), np.int32)
+    def __init__(self, fields: ItemFields, expected_bytes: int) -> None:
+        self.fields, self._expected_bytes = fields, expected_bytes
+        self._readers, self._paths = _readers_of(fields)
+        spans = np.full((1, len(fields.columns), 2), (0, ABSENT), np.int32)
         used, index = np.array([1, 0, 0]), (empty_slots(1), np.zeros(len(empty_slots(1)), np.int32))
         self.columns = Columns(
             np.zeros(1, ROW), spans, np.zeros(0, VALUE), np.zeros(0, np.float32), used, *index
@@ -50,28 +45,31 @@ class ItemTable:
         rows, values, floats = self.columns.used.tolist()
         index = self.columns.slots.nbytes + self.columns.slot_rows.nbytes
         return int(
-            rows * (ROW.itemsize + 8 * len(self.fields)) + values * VALUE.itemsize + floats * 4 + index
+            rows * (ROW.itemsize + 8 * len(self.fields.columns))
+            + values * VALUE.itemsize
+            + floats * 4
+            + index
         )
 
     def find(self, keys: Array) -> Array:
         return _find(self.columns, keys)
 
-    def add(self, batch: Batch) -> Array:
+    def add(self, items: PackedItems) -> Array:
         """Append rows that `find` will not return until they are indexed. Raises BadInput."""
         first = int(self.columns.used[ROWS])
-        self._reserve(len(batch.keys), len(batch.data))
-        widest, unfinished = append(self.columns, batch, self._readers)
+        self._reserve(len(items.keys), len(items.data))
+        widest, unfinished = append(self.columns, items, self._readers, self._paths)
         if widest > MAX_DIMENSIONS:
             raise over_limit(widest, MAX_DIMENSIONS, "dimensions")
         if len(unfinished):
-            self._finish(batch.data, unfinished)
-        return np.arange(first, first + len(batch.keys), dtype=np.int32)
+            finish(self.columns, items.data, unfinished, self.fields.zone)
+        return np.arange(first, first + len(items.keys), dtype=np.int32)
 
     def add_records(self, records: list[bytes], keys: Array, bases: Array, map_at: int = 0) -> Array:
         """`add` for items in separate records, each with its map at `map_at`. An empty one has no map."""
         lengths = np.fromiter(map(len, records), np.int64, len(records))
         starts = np.where(lengths, lengths.cumsum() - lengths + map_at, -1)
-        return self.add(Batch(as_array(b"".join(records)), starts, keys, bases))
+        return self.add(PackedItems(as_array(b"".join(records)), starts, keys, bases))
 
     def index(self, rows: Array) -> None:
         if 2 * len(self) >= len(self.columns.slots):
@@ -88,7 +86,8 @@ class ItemTable:
         """A byte makes at most one float, or one value in each of the two columns that can read a field."""
         rows, spans, values, vectors, used, *_ = self.columns
         row_count, value_count, float_count = used.tolist()
-        wanted = row_count + items, value_count + items + 2 * packed_bytes, float_count + packed_bytes
+        most_values = 2 * packed_bytes + items * len(self.fields.columns)
+        wanted = row_count + items, value_count + most_values, float_count + packed_bytes
         if wanted[ROWS] > len(rows) or wanted[VALUES] > len(values) or wanted[FLOATS] > len(vectors):
             self.columns = self.columns._replace(
                 rows=self._grown(rows, row_count, wanted[ROWS]),
@@ -106,30 +105,16 @@ class ItemTable:
         grown[:filled] = array[:filled]
         return grown
 
-    def _finish(self, data: Array, unfinished: Array) -> None:
-        values, packed = self.columns.values, data.data
-        targets, spans = unfinished[:, 0], _text_spans(data, unfinished[:, 1].copy()).tolist()
-        texts = [str(packed[start:stop], "utf-8", "replace") for start, stop in spans]
-        is_number = values["key"][targets] == 0
-        flags = is_number.tolist()
-        values["number"][targets[is_number]] = [_number(t) for t, f in zip(texts, flags, strict=True) if f]
-        values["key"][targets[~is_number]] = value_keys(t for t, f in zip(texts, flags, strict=True) if not f)
 
-
-_cached_number = lru_cache(maxsize=8192)(as_number)
-
-
-def _number(text: str) -> float:
-    return _cached_number(text) if len(text) < 64 else np.nan
-
-
-@kernel
-def _text_spans(data: Array, starts: Array) -> Array:
-    spans = np.empty((len(starts), 2), np.int64)
-    for index in range(len(starts)):
-        _, length, content = wire.head(data, starts[index])
-        spans[index, 0], spans[index, 1] = content, content + length
-    return spans
+@lru_cache(maxsize=256)
+def _readers_of(fields: ItemFields) -> tuple[Array, Array]:
+    readers, paths = [], b""
+    for column in fields.columns:
+        reads = AS_NUMBER if column.is_numeric else AS_ID if column.is_exact else AS_VALUE
+        path = column.field.encode() if "." in column.field else b""
+        readers.append((id_key(column.field), reads, len(paths), len(paths) + len(path) if path else 0))
+        paths += path
+    return np.array([*readers, (id_key("embedding"), AS_VECTOR, 0, 0)], READER), as_array(paths)
 
 
 @kernel

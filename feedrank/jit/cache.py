@@ -15,6 +15,7 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
+import llvmlite
 import numba
 import numpy as np
 from numba.core import caching, compiler, serialize
@@ -22,14 +23,8 @@ from numba.core import caching, compiler, serialize
 from feedrank.jit.cpu import portable_cpu
 
 _ROOT = Path(__file__).parent.parent
-_REACHES = {
-    "jit": (),
-    "messages": ("messages",),
-    "selection": ("selection",),
-    "rules": ("rules", "selection", "messages"),
-    "engine": ("engine", "rules", "selection", "messages"),
-    "state": ("state", "engine", "messages"),
-}
+# The layers that hold kernels, from the bottom. A kernel reaches only its own and those below.
+_LAYERS = ("jit", "messages", "selection", "rules", "engine", "state")
 
 
 def cache_folder() -> Path:
@@ -39,12 +34,12 @@ def cache_folder() -> Path:
 
 @cache
 def _source_digest(package: str) -> str:
-    digest = hashlib.sha256(f"{sys.version_info[:2]} {numba.__version__} {np.__version__}".encode())
-    for name in ("jit", *_REACHES[package]):
-        for path in sorted((_ROOT / name).rglob("*.py")):
-            source = path.read_bytes()
-            if name == "jit" or b"feedrank.jit" in source:
-                digest.update(source)
+    """Also of the files that hold no kernel, since their constants are compiled in."""
+    versions = sys.version_info[:2], numba.__version__, llvmlite.__version__, np.__version__
+    digest = hashlib.sha256(str(versions).encode())
+    for layer in _LAYERS[: _LAYERS.index(package) + 1]:
+        for path in sorted((_ROOT / layer).rglob("*.py")):
+            digest.update(hashlib.sha256(path.read_bytes()).digest())
     return digest.hexdigest()[:16]
 
 

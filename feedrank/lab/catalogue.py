@@ -12,8 +12,8 @@ import numpy as np
 from feedrank.jit import Array
 from feedrank.messages import BadInput
 from feedrank.messages.candidates import Candidates
-from feedrank.messages.keys import fold
 from feedrank.messages.times import read_time
+from feedrank.messages.values import fold
 from feedrank.state.items import read_item
 from feedrank.state.keys import Keys
 from feedrank.state.store import Store

@@ -9,13 +9,13 @@ import numpy as np
 
 from feedrank.engine.exploration import draw_weights
 from feedrank.engine.rerank import Result
+from feedrank.engine.rulebook import Choice, Rulebook
 from feedrank.lab.lookup import LoggedItem, LoggedSlate, Lookup
 from feedrank.messages import BadInput, Request
 from feedrank.messages.keys import id_key
 from feedrank.messages.owner import owner_of
 from feedrank.rules import Condition, Pin, Rules
 from feedrank.rules.plan import Plan
-from feedrank.rules.rulebook import Rulebook
 from feedrank.service import Answer, Options, Service
 from feedrank.service.rule_effects import rules_of
 from feedrank.state.store import Store
@@ -37,9 +37,10 @@ class _PinningRulebook(Rulebook):
         self.start: tuple[str, ...] = ()
         self._pinned = lru_cache(maxsize=1024)(self._pin)
 
-    def plan(self, request: Request, experiments: tuple[str, ...], is_first_page: bool) -> Plan:
-        self.latest = self._pinned(super().plan(request, experiments, is_first_page), self.start)
-        return self.latest
+    def choose(self, request: Request, is_first_page: bool) -> Choice:
+        choice = super().choose(request, is_first_page)
+        self.latest = self._pinned(choice.plan, self.start)
+        return choice._replace(plan=self.latest)
 
     def _pin(self, plan: Plan, start: tuple[str, ...]) -> Plan:
         pins = [
@@ -48,7 +49,7 @@ class _PinningRulebook(Rulebook):
             )
             for at, item in enumerate(start[: plan.size], 1)
         ]
-        return Plan(plan.policy, [*pins, *rules_of(plan)], plan.size, self.columns)
+        return Plan(plan.policy, [*pins, *rules_of(plan)], plan.size, self.fields)
 
 
 class LogFollower(Service):

@@ -9,12 +9,12 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 
 from feedrank.engine.history import History
+from feedrank.engine.rulebook import Rulebook
 from feedrank.lab.situation import Popularity, Shown, Situation
 from feedrank.lab.traffic import NO_RULES, Traffic
 from feedrank.messages import BadInput, Event, Request
 from feedrank.messages.keys import id_keys
 from feedrank.rules import Rules
-from feedrank.rules.rulebook import Rulebook
 from feedrank.service import Answer, Options, Service
 from feedrank.service.files import Line
 from feedrank.service.replay import Turn, replay
@@ -55,9 +55,8 @@ class _Ranker(Service):
         user = _user_in(self, request.owner or "", request.now)
         (stored,) = self.store.read([user.keys.session(session_digest(request.session_id))])
         session = read_session(stored).before(request, self.options.retention.session)
-        self.history, self.is_first_page = user.history(request, session), session.is_first_page(request)
-        policy = self._sizes.rules.resolve(request.surface, self._sizes.experiments_of(request.owner))
-        return super().rerank([replace(request, size=policy.size) if request.size is None else request])
+        self.history, self.is_first_page = user.history(request, session), session.page_of(request) == 1
+        return super().rerank([replace(request, size=self._sizes.choose(request, True).plan.size)])
 
 
 class Lockstep:
@@ -75,7 +74,7 @@ class Lockstep:
         store = self._ranker.store
         options = Options(namespace=f"rules{len(self._services)}", keeps_workings=True)
         service = make(store, options)
-        reads = service.setup.rulebook.columns, service.setup.rulebook.explores
+        reads = service.setup.rulebook.fields, service.setup.rulebook.explores
         cache = self._caches.setdefault(
             reads, ItemCache(store, self._ranker.keys, *reads, options.cache_bytes)
         )

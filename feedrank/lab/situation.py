@@ -11,12 +11,14 @@ from feedrank.engine.facts import latest
 from feedrank.engine.history import CLICKED, History
 from feedrank.engine.intents import CLICK_HALF_LIFE, CLICKS_TO_LEARN_FROM
 from feedrank.engine.rerank import Result
+from feedrank.engine.scaling import scale_group
 from feedrank.lab import metrics
 from feedrank.lab.catalogue import Item
 from feedrank.lab.lookup import grades_in
 from feedrank.lab.traffic import Traffic
 from feedrank.messages import Request, Slate
-from feedrank.messages.keys import fold, id_key
+from feedrank.messages.keys import id_key
+from feedrank.messages.values import fold
 
 
 class Popularity:
@@ -102,11 +104,11 @@ class Situation:
 
     @cached_property
     def _scaled(self) -> list[float]:
-        halves = self.request.candidates.scores / 2  # so that no difference overflows
-        is_usable = np.isfinite(halves)
-        low = halves.min(initial=0, where=is_usable)
-        span = halves.max(initial=low, where=is_usable) - low
-        return list(np.where(is_usable, (halves - low) / span if span else 1.0, 0.0).tolist())
+        scores = self.request.candidates.scores
+        is_usable, gains = np.isfinite(scores), np.zeros(len(scores))
+        scale_group(usable := scores[is_usable], False, False, False)
+        gains[is_usable] = np.maximum(0, usable)  # a mask is worth nothing
+        return list(gains.tolist())
 
     def _catalogued(self, item: str) -> Item:
         return self._traffic.catalogue.item(id_key(item))

@@ -10,11 +10,11 @@ from typing import NamedTuple, Protocol
 
 from feedrank.lab.catalogue import Catalogue
 from feedrank.lab.lookup import LoggedSlate, Lookup, RequestLine, TruthLine, grades_in
-from feedrank.messages import BadInput, ItemUpdate, Request, decode_item
+from feedrank.messages import BadInput, ItemUpdate, Request
 from feedrank.rules import rules_from_mapping
 from feedrank.service import Service
-from feedrank.service.files import Line, OnRefusal, decode_lines, read_lines
-from feedrank.service.loading import apply_all, read_events
+from feedrank.service.files import Line, OnRefusal, read_lines
+from feedrank.service.loading import apply_all, read_events, read_items
 from feedrank.service.replay import in_time_order
 from feedrank.state.memory import MemoryStore
 
@@ -87,7 +87,7 @@ class Traffic(ExitStack):
         service, ids = Service(self._loaded, NO_RULES), set[str]()
 
         def updates(path: Path) -> Iterator[tuple[Line, ItemUpdate]]:
-            for line, update in self.track(decode_lines(path, decode_item, self._on_refusal), "items"):
+            for line, update in self.track(read_items(path, self._on_refusal), "items"):
                 ids.add(update.id)
                 yield line, update
 

@@ -1,11 +1,12 @@
 """Requests, items, events and slates, and their encodings."""
 
-from feedrank.messages.encoding import Format, Id, encode_answer, pack
-from feedrank.messages.errors import MAX_MESSAGE_BYTES, BadInput
-from feedrank.messages.event import Event, decode_event
-from feedrank.messages.item import ItemUpdate, decode_item
-from feedrank.messages.request import Request, decode_request
-from feedrank.messages.slate import Slate, error_answer
+# Lazy, because reading a rules file needs `values` and `times`, and must not wait for numba.
+lazy from feedrank.messages.encoding import Format, Id, encode_answer, pack
+lazy from feedrank.messages.errors import MAX_MESSAGE_BYTES, BadInput
+lazy from feedrank.messages.event import Event, decode_event
+lazy from feedrank.messages.item import ItemUpdate, decode_item
+lazy from feedrank.messages.request import Request, decode_request
+lazy from feedrank.messages.slate import Slate, error_answer
 
 __all__ = [
     "MAX_MESSAGE_BYTES",

@@ -1,7 +1,7 @@
 """A request's candidates as columns."""
 
 import contextlib
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import msgspec
 import numpy as np
@@ -11,6 +11,7 @@ from feedrank.messages import wire
 from feedrank.messages.encoding import Id, pack
 from feedrank.messages.errors import MAX_CANDIDATES, BadInput, over_limit
 from feedrank.messages.keys import DIGITS, as_array
+from feedrank.messages.values import as_number
 
 # Field names as big-endian numbers.
 _ID, _SCORE, _PAYLOAD = (int.from_bytes(name) for name in (b"id", b"score", b"payload"))
@@ -21,7 +22,7 @@ class Echo(msgspec.Struct, gc=False):
     """What a slate gives back of a candidate, as it was sent."""
 
     id: Id
-    score: int | float | None = None
+    score: Any = None
     payload: msgspec.Raw = msgspec.Raw()
 
 
@@ -46,11 +47,16 @@ class Candidates(NamedTuple):
     keys: Array  # 0 without a usable id
     scores: Array  # NaN without a usable score
     inline: Array  # the indices of those that carry item fields
+    key_sum: int  # the same for the same ids, in any order
 
     def echoes(self, indices: list[int]) -> list[Echo]:
         packed, start = self.packed, self.starts.item
         maps = [packed[start(index) : start(index + 1)] for index in indices]
-        return _echoes.decode(b"".join((b"\xdc", len(maps).to_bytes(2), *maps)))
+        echoes = _echoes.decode(b"".join((b"\xdc", len(maps).to_bytes(2), *maps)))
+        for echo in echoes:
+            if type(echo.score) is not float:
+                echo.score = as_number(echo.score)
+        return echoes
 
     def ids(self) -> list[Id | None]:
         """None where there is no usable one."""
@@ -68,14 +74,14 @@ class Candidates(NamedTuple):
 
 def read_candidates(packed: bytes) -> Candidates:
     """`packed` is one MessagePack value whose structure has been checked."""
-    problem, count, starts, keys, scores, carriers, quoted = _scan(as_array(packed))
+    problem, count, starts, keys, scores, carriers, key_sum, quoted = _scan(as_array(packed))
     if problem == _NOT_A_LIST:
         raise BadInput("invalid", "`candidates` must be a list")
     if problem == _TOO_MANY:
         raise over_limit(count, MAX_CANDIDATES, "candidates")
     if problem == _NOT_A_MAP:
         raise BadInput("invalid", f'candidate {count + 1} must be a map such as {{"id": "a", "score": 0.9}}')
-    candidates = Candidates(packed, starts, keys, scores, carriers)
+    candidates = Candidates(packed, starts, keys, scores, carriers, key_sum)
     if quoted:
         for index in np.flatnonzero(np.isnan(scores)).tolist():
             with contextlib.suppress(ValueError):
@@ -113,13 +119,13 @@ def _read_one(data: Array, at: int, fields: int, digits: Array) -> tuple[int, in
 
 
 @kernel
-def _scan(data: Array) -> tuple[int, int, Array, Array, Array, Array, bool]:
+def _scan(data: Array) -> tuple[int, int, Array, Array, Array, Array, int, bool]:
     kind, count, at = wire.head(data, 0)
     problem = _NOT_A_LIST if kind != wire.ARRAY else _TOO_MANY if count > MAX_CANDIDATES else _FINE
     room = count if problem == _FINE else 0
     starts, keys, scores = np.empty(room + 1, np.int64), np.empty(room, np.int64), np.empty(room)
     carriers, carrier_count, any_quoted = np.empty(room, np.int64), 0, False
-    digits = np.empty(DIGITS, np.uint8)
+    digits, key_sum = np.empty(DIGITS, np.uint8), 0
     for index in range(room):
         starts[index] = at
         kind, fields, at = wire.head(data, at)
@@ -130,5 +136,6 @@ def _scan(data: Array) -> tuple[int, int, Array, Array, Array, Array, bool]:
         carriers[carrier_count] = index
         carrier_count += carries
         any_quoted |= quoted
+        key_sum += keys[index]
     starts[room] = at
-    return problem, count, starts, keys, scores, carriers[:carrier_count], any_quoted
+    return problem, count, starts, keys, scores, carriers[:carrier_count], key_sum, any_quoted

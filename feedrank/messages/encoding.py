@@ -7,6 +7,7 @@ import msgspec
 import pydantic_core
 
 from feedrank.messages.errors import MAX_MESSAGE_BYTES, BadInput, over_limit
+from feedrank.messages.values import exact_number
 
 type Format = Literal["msgpack", "json"]
 Id = str | int
@@ -20,7 +21,7 @@ def _plain(value: Any) -> Any:
     raise TypeError(f"a message cannot hold a {type(value).__name__}")
 
 
-_encoder = msgspec.msgpack.Encoder(enc_hook=_plain, decimal_format="number")
+_encoder = msgspec.msgpack.Encoder(enc_hook=_plain, decimal_format=exact_number)
 
 
 def pack(value: Any) -> bytes:

@@ -9,7 +9,8 @@ import msgspec
 from feedrank.messages.encoding import Format, Id, to_msgpack, unpack
 from feedrank.messages.errors import BadInput
 from feedrank.messages.owner import owner_of
-from feedrank.messages.times import read_now
+from feedrank.messages.times import read_message_time
+from feedrank.messages.values import fold
 
 _SUBJECT_FIELDS = {
     **dict.fromkeys(("impression", "click", "dismiss"), "item_id"),
@@ -36,22 +37,27 @@ class Event:
     type: str
     owner: str
     subject: str  # the item or the creator; empty for `forget`
-    time: float
-    timed: bool  # whether the event itself gave the time
+    time: float  # no later than its receipt
+    stated_time: float | None
     event_id: str | None
+
+    @property
+    def is_dated_by_receipt(self) -> bool:
+        """Such events can share one time, and then their order of arrival decides."""
+        return self.time != self.stated_time
 
     @property
     def identity(self) -> str:
         """The same for an event and its repeats."""
         if self.event_id is not None:
             return f"{self.owner}\0{self.event_id}"
-        return f"{self.owner}\0{self.type}\0{self.subject}\0{self.time if self.timed else 0:.3f}"
+        return f"{self.owner}\0{self.type}\0{self.subject}\0{self.stated_time or 0:.3f}"
 
 
 def decode_event(data: bytes | None, format: Format, received_at: float) -> Event:
-    """Raises BadInput. `received_at` is the time of an event that gives none."""
+    """Raises BadInput. `received_at` is the time of an event that gives none, or a later one."""
     fields = unpack(_fields, to_msgpack(data, format), format)
-    kind = fields.type.strip().lower()
+    kind = fold(fields.type)
     if kind not in _SUBJECT_FIELDS:
         raise BadInput(
             "invalid", f"`type`: {reprlib.repr(fields.type)} is not one of {', '.join(_SUBJECT_FIELDS)}"
@@ -64,5 +70,6 @@ def decode_event(data: bytes | None, format: Format, received_at: float) -> Even
     if subject_field and subject in (None, ""):
         raise BadInput("invalid", f"an event of type {kind} needs `{subject_field}`")
     event_id = None if fields.event_id in (None, "") else str(fields.event_id)
-    time = read_now(fields.time, received_at)
-    return Event(kind, owner, str(subject), time, fields.time is not None, event_id)
+    stated = read_message_time(fields.time)
+    time = received_at if stated is None else min(stated, received_at)
+    return Event(kind, owner, str(subject), time, stated, event_id)

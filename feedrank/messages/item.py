@@ -1,73 +1,109 @@
 """A change to an item in the catalogue."""
 
+import reprlib
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import msgspec
 import numpy as np
 
 from feedrank.messages.encoding import Format, Id, to_msgpack, unpack
 from feedrank.messages.errors import MAX_DIMENSIONS, BadInput, over_limit
-from feedrank.messages.times import read_time
+from feedrank.messages.times import lacks_zone, read_optional_time
+from feedrank.messages.values import as_flag, as_number, read_flag
+
+NO_OFFSET = -1
 
 
 class _Known(msgspec.Struct):
     id: Id
     creator: Id | list[Id] | None = None
-    topics: Id | list[Id] | dict[Id, float] | None = None
-    embedding: list[float | None] | bytes | None = None
-    deleted: bool | None = None
+    topics: Id | list[Id | None] | dict[Id, Any] | None = None
+    embedding: list[Any] | bytes | None = None
 
 
 _fields = msgspec.msgpack.Decoder(dict[str, Any])
 _known = msgspec.msgpack.Decoder(_Known, strict=False)
 
 
+class Origin(NamedTuple):
+    """Where an update was first written: a Kafka record, or with NO_OFFSET a file."""
+
+    offset: int
+    milliseconds: int
+
+
 @dataclass(slots=True)
 class ItemUpdate:
     id: str
-    fields: dict[str, Any]  # None clears one; `published_at` is Unix seconds and `embedding` float32 bytes
-    updated_at: float | None
-    origin: tuple[int, int] | None = None  # its Kafka record's offset and timestamp
+    fields: dict[str, Any]  # None clears one; `embedding` is float32 bytes
+    updated_at: float | None  # no later than its receipt
+    received_at: float
+    origin: Origin | None = None
+    is_from_the_past: bool = False  # a file's row or a replayed dead letter, which newer updates may precede
+    is_outdated: bool = (
+        False  # set once it is applied, if a newer value stayed in the place of one of its own
+    )
+
+    @property
+    def written_at(self) -> float:
+        """The time of an update that gives none."""
+        return (
+            self.received_at
+            if self.origin is None
+            else min(self.received_at, self.origin.milliseconds / 1000)
+        )
 
 
-def decode_item(data: bytes | None, format: Format, key: bytes | None = None) -> ItemUpdate:
-    """Raises BadInput. No data is a tombstone, which withdraws the item that `key` names."""
-    if data is None:
-        return _tombstone(key)
+def decode_item(data: bytes | None, format: Format, received_at: float) -> ItemUpdate:
+    """Raises BadInput."""
     packed = to_msgpack(data, format)
     known, fields = unpack(_known, packed, format), unpack(_fields, packed, format)
     if known.id == "":
         raise BadInput("invalid", "an item's `id` cannot be empty")
-    updated_at = fields.pop("updated_at", None)
+    stated = read_optional_time(fields.pop("updated_at", None), "updated_at")
     fields.update((name, getattr(known, name)) for name in _Known.__struct_fields__ if name in fields)
     if known.embedding is not None:
         fields["embedding"] = _float32_bytes(known.embedding)
-    if fields.get("published_at") is not None:
-        fields["published_at"] = read_time(fields["published_at"], "published_at")
-    if known.deleted is None:  # only `"deleted": false` brings an item back, not a row with an empty column
-        fields.pop("deleted", None)
+    if isinstance(known.topics, dict):
+        _check_weights(known.topics)
+    if "published_at" in fields and not lacks_zone(fields["published_at"]):
+        fields["published_at"] = read_optional_time(fields["published_at"], "published_at")
+    # Only `"deleted": false` brings an item back, not a row with an empty column.
+    if (deleted := read_flag(fields.pop("deleted", None), "deleted")) is not None:
+        fields["deleted"] = deleted
     return ItemUpdate(
-        str(known.id), fields, None if updated_at is None else read_time(updated_at, "updated_at")
+        str(known.id), fields, None if stated is None else min(stated, received_at), received_at
     )
 
 
-def _tombstone(key: bytes | None) -> ItemUpdate:
+def withdrawal(item_id: str, received_at: float) -> ItemUpdate:
+    return ItemUpdate(item_id, {"id": item_id, "deleted": True}, None, received_at)
+
+
+def vector_of(numbers: list[Any]) -> np.ndarray[Any, np.dtype[np.float32]]:
+    """The numbers may be quoted. A null is NaN. Raises BadInput."""
     try:
-        item_id = (key or b"").decode()
-    except UnicodeDecodeError:
-        item_id = ""
-    if not item_id or not item_id.isprintable():
-        raise BadInput("invalid", "a tombstone needs the item's id, as UTF-8 text, for its key")
-    return ItemUpdate(item_id, {"id": item_id, "deleted": True}, None)
-
-
-def _float32_bytes(embedding: list[float | None] | bytes) -> bytes:
-    if isinstance(embedding, list):
         with np.errstate(over="ignore"):
-            embedding = np.array(embedding, "<f4").tobytes()
+            vector = np.array(numbers, "<f4")
+        if vector.ndim == 1:
+            return vector
+    except ValueError, TypeError:
+        pass
+    raise BadInput("invalid", f"`embedding`: {reprlib.repr(numbers)} is not a list of numbers")
+
+
+def _float32_bytes(embedding: list[Any] | bytes) -> bytes:
+    if isinstance(embedding, list):
+        embedding = vector_of(embedding).tobytes()
     if len(embedding) % 4:
         raise BadInput("invalid", f"`embedding`: {len(embedding)} bytes is not a whole number of float32s")
     if len(embedding) > 4 * MAX_DIMENSIONS:
         raise over_limit(len(embedding) // 4, MAX_DIMENSIONS, "dimensions")
     return embedding
+
+
+def _check_weights(topics: dict[Id, Any]) -> None:
+    for weight in topics.values():
+        if weight is not None and as_number(weight) is None and as_flag(weight) is None:
+            raise BadInput("invalid", f"`topics`: the weight {reprlib.repr(weight)} is not a number")

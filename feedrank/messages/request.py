@@ -11,7 +11,8 @@ from feedrank.messages.candidates import Candidates, read_candidates
 from feedrank.messages.encoding import Format, Id, to_msgpack, unpack
 from feedrank.messages.errors import MAX_MESSAGE_BYTES, MAX_SIZE, BadInput, over_limit
 from feedrank.messages.owner import owner_of
-from feedrank.messages.times import read_now, read_time
+from feedrank.messages.times import read_message_time, read_optional_time
+from feedrank.messages.values import read_flag
 
 
 class _Fields(msgspec.Struct, gc=False):
@@ -27,9 +28,10 @@ class _Fields(msgspec.Struct, gc=False):
     context: dict[str, Any] | None = None
     followed: list[Id] | None = None
     intents: dict[Id, Annotated[float, msgspec.Meta(ge=0)] | None] | None = None
-    record: bool | None = None
-    personalize: bool | None = None
-    explain: bool | None = None
+    experiments: Any = None
+    record: Any = None
+    personalize: Any = None
+    explain: Any = None
 
 
 class _OnlyId(msgspec.Struct):
@@ -46,7 +48,8 @@ class Request:
     user_id: Id | None
     session_id: Id | None
     owner: str | None  # whose history this is
-    now: float
+    now: float  # as the sender says: schedules and items' ages go by this
+    history_time: float  # the same, but no later than its receipt: all that is stored goes by this
     deadline: float | None
     surface: str | None
     size: int | None
@@ -54,6 +57,7 @@ class Request:
     context: dict[str, Any]
     followed: list[Id]
     intents: dict[Id, float]
+    experiments: dict[str, Any]  # the variants that the sender assigns
     record: bool
     personalize: bool
     explain: bool
@@ -74,23 +78,27 @@ def _checked(fields: _Fields, received_at: float) -> Request:
     intents = {topic: weight for topic, weight in fields.intents.items() if weight} if fields.intents else {}
     if intents and not math.isfinite(sum(intents.values())):
         raise BadInput("invalid", "`intents` must have finite weights")
+    stated = read_message_time(fields.time)
+    now = received_at if stated is None else stated
     return Request(
         fields.request_id,
         read_candidates(bytes(fields.candidates)),
         fields.user_id,
         fields.session_id,
         owner_of(fields.user_id, fields.session_id),
-        read_now(fields.time, received_at),
-        None if fields.deadline is None else read_time(fields.deadline, "deadline"),
+        now,
+        min(now, received_at),
+        read_optional_time(fields.deadline, "deadline"),
         fields.surface,
         fields.size,
         fields.page,
         fields.context or {},
         fields.followed or [],
         intents,
-        fields.record is not False,
-        fields.personalize is not False,
-        fields.explain is True,
+        fields.experiments if isinstance(fields.experiments, dict) else {},
+        read_flag(fields.record, "record") is not False,
+        read_flag(fields.personalize, "personalize") is not False,
+        read_flag(fields.explain, "explain") is True,
     )
 
 

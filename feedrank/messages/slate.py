@@ -6,6 +6,8 @@ import msgspec
 
 from feedrank.messages.encoding import Id, pack
 
+SIZE = "size"  # the `rule` in `unmet` of a slate that is short for a rule's sake
+
 type Reason = Literal["ranked", "pinned", "quota", "exploration"]
 
 
@@ -29,11 +31,14 @@ class Slate(msgspec.Struct, omit_defaults=True, gc=False):
     request_id: Id
     user_id: Id | None
     session_id: Id | None
+    surface: str | None
+    page: int
     rules_version: str
     experiments: tuple[str, ...]
     items: list[SlateItem]
     unmet: list[Unmet]
     dropped: dict[str, int]
+    unreadable: dict[str, int]
     explain: dict[str, Any] | None = None
     degraded: bool = False
 

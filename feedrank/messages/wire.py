@@ -9,10 +9,7 @@ from feedrank.jit import Array, inline, routine
 from feedrank.jit.keys import mix
 
 NIL, BOOLEAN, INTEGER, UNSIGNED, FLOAT32, FLOAT64, TEXT, BINARY, EXTENSION, ARRAY, MAP = range(11)
-TRUE_KEY_WORD, FALSE_KEY_WORD = (
-    0x04000000_74727565,
-    0x05000066_616C7365,
-)  # what `text_key` mixes for each text
+_TRUE_TEXT, _FALSE_TEXT = 0x04000000_74727565, 0x05000066_616C7365  # what `text_key` mixes for each
 
 
 @inline
@@ -95,6 +92,11 @@ def skip(data: Array, at: int) -> int:
 
 
 @inline
+def is_nil(data: Array, at: int) -> bool:
+    return _byte(data, at) == 0xC0
+
+
+@inline
 def number(kind: int, bits: int) -> float:
     """The number that `head` found, or NaN."""
     if kind == FLOAT64:
@@ -137,7 +139,7 @@ def text_key(data: Array, at: int, length: int, lower: bool) -> int:
 def scalar_key(kind: int, bits: int, digits: Array) -> int:
     """The key of a number or boolean, or 0. Whole numbers and booleans have the key of their text."""
     if kind == BOOLEAN:
-        return mix(0, TRUE_KEY_WORD if bits else FALSE_KEY_WORD)
+        return mix(0, _TRUE_TEXT if bits else _FALSE_TEXT)
     if kind in (FLOAT32, FLOAT64):
         value = number(kind, bits)
         if not is_whole(value):

@@ -29,6 +29,15 @@ class Happening(Model):
     ago: Duration = 0
 
 
+class EarlierRequest(Model):
+    """A request that came before the test's own, in its session. What it leaves out is as in the test."""
+
+    page: Position = 1
+    surface: Text | None = None
+    candidates: Entries[ItemFields] | None = None
+    ago: Duration = 0
+
+
 class Expectation(Model):
     slate: Listed[Text] | None = None
     includes: Listed[Text] = ()
@@ -58,6 +67,7 @@ class Case(Model):
     items: Entries[ItemFields] = ()
     candidates: Entries[ItemFields] | None = None
     history: Entries[Happening] = ()
+    earlier: Entries[EarlierRequest] = ()
     expect: Expectation
 
 
@@ -116,13 +126,13 @@ def _mistakes(case: Case, path: KeyPath, rules: Rules) -> Iterator[Finding]:
     if len(case.expect.order) == 1:
         yield Finding((*path, "expect", "order"), "one item has no order", "list two or more")
     ids = list(dict.fromkeys(str(item["id"]) for item in (*case.items, *(case.candidates or ()))))
-    names = [*dict.fromkeys(rule.name for rule in rules.all_rules()), "exploration"]
+    names = [*dict.fromkeys(rule.name for rule in rules.all_rules()), "exploration", "size"]
     for keys, typed in case.expect.ids():
         yield from _unknown(typed, ids, (*path, "expect", *keys), "an item of this test")
     for index, typed in enumerate(case.expect.unmet or ()):
         yield from _unknown(typed, names, (*path, "expect", "unmet", index), "a rule")
     for index, typed in enumerate(case.experiments):
-        known = [each.name for each in rules.experiments]
+        known = [each.label for each in rules.variants]
         yield from _unknown(typed, known, (*path, "experiments", index), "an experiment")
     for index, happening in enumerate(case.history):
         key = "item_id" if happening.type in ITEM_EVENTS else "creator"

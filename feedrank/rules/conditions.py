@@ -1,36 +1,43 @@
-"""`where`, compiled to arrays that a kernel runs over all candidates; and `when`, tested on one request."""
+"""`where` and `when`, compiled to arrays that a kernel runs over all candidates, or over one context."""
 
-import operator
-import re
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable
+from datetime import tzinfo
 from functools import lru_cache
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
-from feedrank.jit import Array, kernel
-from feedrank.jit.keys import key_set, mix
-from feedrank.messages.keys import id_keys, value_keys
-from feedrank.messages.numbers import as_number
-from feedrank.rules.where import Condition
+from feedrank.jit import Array
+from feedrank.jit.keys import key_set
+from feedrank.messages.keys import BLANK, id_keys, value_keys, with_flag_spellings
+from feedrank.messages.values import as_number
+from feedrank.rules.where import COMPARISONS, ID_FIELDS, Condition
 
 
 class Column(NamedTuple):
-    """An item field as rules read it: as keys to match, or as numbers to compare."""
+    """A field as rules read it: as keys to match, or as numbers and times to compare."""
 
     field: str
     is_numeric: bool = False
-
-    @property
-    def ignores_case(self) -> bool:
-        return self.field not in ("id", "creator")
+    is_exact: bool = False  # an id, which has one spelling
 
 
-BUILT_IN_COLUMNS = (Column("id"), Column("creator"), Column("deleted"), Column("published_at", True))
+def key_column(field: str) -> Column:
+    return Column(field, is_exact=field in ID_FIELDS)
+
+
+class ItemFields(NamedTuple):
+    """The columns of a table, and the time zone for dates and times in them that have none."""
+
+    columns: tuple[Column, ...]
+    zone: tzinfo | None
+
+
+BUILT_IN_COLUMNS = (key_column("id"), key_column("creator"), Column("deleted"), Column("published_at", True))
 ID, CREATOR, DELETED, PUBLISHED = range(4)
 TOPICS_COLUMN = Column("topics")
 
-# What a condition can test besides a column.
+# What a condition on items can test besides a column.
 AGE, SCORE, IMPRESSIONS, FOLLOWED, SEEN = range(-1, -6, -1)
 IMPRESSIONS_FIELD = "\0impressions"  # exploration's own, which no file can name
 _DERIVED = {"age": AGE, "score": SCORE, IMPRESSIONS_FIELD: IMPRESSIONS, "followed": FOLLOWED, "seen": SEEN}
@@ -38,24 +45,29 @@ _DERIVED = {"age": AGE, "score": SCORE, IMPRESSIONS_FIELD: IMPRESSIONS, "followe
 ANY_OF, NONE_OF, LT, LTE, GT, GTE, EXISTS, MISSING, ALWAYS, NEVER = range(10)
 _OPS = {"any_of": ANY_OF, "none_of": NONE_OF, "lt": LT, "lte": LTE, "gt": GT, "gte": GTE}
 _OPS |= {"exists": EXISTS, "missing": MISSING}
-_COMPARE = {"lt": operator.lt, "lte": operator.le, "gt": operator.gt, "gte": operator.ge}
 
-# How a predicate treats doubt. An exclusion also reads what inline values hide, and most fail closed.
-PLAIN, EITHER_VALUE, FAIL_CLOSED = range(3)
+# What a value must be for a test to have a known outcome.
+NEEDS_NOTHING, NEEDS_VALUE, NEEDS_FLAG = range(3)
+BLANK_IN_A_SET = 1  # a set cannot hold the key BLANK
 
 TEST = np.dtype(
-    [(name, np.int64) for name in ("predicate", "doubt", "subject", "op", "first", "last", "from_request")]
-    + [("bound", np.float64)]
-)
-_DECIMAL = re.compile(r"-?(0|[1-9]\d*)\.\d+")
-_FLAGS = dict.fromkeys(("yes", "Yes", "YES", "on", "On"), True) | dict.fromkeys(
-    ("no", "No", "off", "Off"), False
+    [(name, np.int64) for name in ("predicate", "subject", "op", "needs")]
+    + [("first", np.int64), ("last", np.int64)]  # its set of values is slots[first:last]
+    + [("bound", np.float64), ("bound_excess", np.int64)]  # their sum is exact for a whole number
+    + [
+        ("compares_times", np.bool_),
+        ("from_request", np.bool_),  # its set is in `request_slots`
+        ("sees_every_copy", np.bool_),  # also what inline fields hide, and a repeated id's other candidates
+        ("passes_if_unknown", np.bool_),
+        ("passes_if_missing", np.bool_),  # unless the item is in the catalogue, which would have said
+    ],
+    align=True,
 )
 _NO_SLOTS = np.zeros(0, np.int64)
 
 
 class Program(NamedTuple):
-    """A candidate matches a predicate if it passes all its tests. Sets of values are `slots[first:last]`."""
+    """A candidate matches a predicate if it passes all its tests."""
 
     predicates: int
     tests: Array
@@ -63,115 +75,94 @@ class Program(NamedTuple):
     request_slots: Array
 
 
-def column_of(condition: Condition) -> Column | None:
-    return None if condition.field in _DERIVED else Column(condition.field, condition.op in _COMPARE)
+class Caution(NamedTuple):
+    """How a predicate treats what it cannot be sure of. Only an exclusion needs any."""
+
+    sees_every_copy: bool = False
+    fails_closed: bool = False
 
 
-@kernel
-def score_key(score: float) -> int:
-    """Scores are equal as numbers, however they were written."""
-    return mix(0, int(np.float64(score + 0.0).view(np.int64)))
+NO_CAUTION = Caution()
 
 
-def _keys(values: Iterable[Any], field: str) -> Array:
-    if field == "score":
-        return np.array([score_key(as_number(value)) for value in values], np.int64)
-    keys = value_keys(values) if Column(field).ignores_case else id_keys(values)
-    return keys.compress(keys != 0)
+class Matcher:
+    """`contextual` are the tests whose values come from the request, by their index."""
+
+    def __init__(self, program: Program, contextual: dict[int, Condition], fields: ItemFields) -> None:
+        self.program, self.contextual, self.fields = program, contextual, fields
+
+
+def column_of(condition: Condition) -> Column:
+    return Column(condition.field, True) if condition.op in COMPARISONS else key_column(condition.field)
+
+
+def item_columns(where: Iterable[Condition]) -> list[Column]:
+    return [column_of(condition) for condition in where if condition.field not in _DERIVED]
+
+
+def set_of(keys: Array, is_exact: bool) -> Array:
+    """All the keys that match one of these."""
+    if is_exact:
+        return key_set(keys[keys != BLANK])
+    return key_set(with_flag_spellings(np.where(keys == BLANK, BLANK_IN_A_SET, keys)))
 
 
 @lru_cache(maxsize=4096)
 def _typed_set(condition: Condition) -> Array:
-    """Values match as typed, and `4.50` also matches the number 4.5, and `yes` the boolean."""
-    numbers = [float(text) for text in condition.values if "." in text and _DECIMAL.fullmatch(text)]
-    flags = [
-        _FLAGS[text] for text in _FLAGS.keys() & condition.values if Column(condition.field).ignores_case
-    ]
-    return key_set(_keys([*condition.values, *numbers, *flags], condition.field))
-
-
-def _as_list(value: Any) -> list[Any]:
-    if isinstance(value, dict):
-        return [key for key, weight in value.items() if weight]
-    return value if isinstance(value, list) else [value]
+    if condition.field == "score":
+        return key_set(value_keys(n for n in map(as_number, condition.values) if n is not None))
+    is_exact = column_of(condition).is_exact
+    return set_of((id_keys if is_exact else value_keys)(condition.values), is_exact)
 
 
 class Predicates:
-    """Collects the `where` clauses of one plan."""
+    """Collects `where` clauses, or with `on_items` off, `when` clauses."""
 
-    def __init__(self, columns: Sequence[Column]) -> None:
-        self._columns = columns
-        self._numbers: dict[tuple[tuple[Condition, ...], int], int] = {}
+    def __init__(self, fields: ItemFields, on_items: bool = True) -> None:
+        self._fields, self._on_items = fields, on_items
+        self._numbers: dict[tuple[tuple[Condition, ...], Caution], int] = {}
 
-    def add(self, where: tuple[Condition, ...], doubt: int = PLAIN) -> int:
-        return self._numbers.setdefault((where, doubt), len(self._numbers))
-
-    def _subject_of(self, condition: Condition) -> int:
-        column = column_of(condition)
-        return _DERIVED[condition.field] if column is None else self._columns.index(column)
+    def add(self, conditions: tuple[Condition, ...], caution: Caution = NO_CAUTION) -> int:
+        return self._numbers.setdefault((conditions, caution), len(self._numbers))
 
     def compile(self) -> Matcher:
-        tests, sets, filled = [], [_NO_SLOTS], 0
-        conditions = [(number, doubt, c) for (where, doubt), number in self._numbers.items() for c in where]
-        conditions.sort(key=lambda each: self._subject_of(each[2]))  # so that each is gathered once
-        for number, doubt, condition in conditions:
-            subject, slots = self._subject_of(condition), _typed_set(condition)
-            bound = np.nan if condition.bound is None else condition.bound
-            tests.append((number, doubt, subject, _OPS[condition.op], filled, filled + len(slots), 0, bound))
-            sets.append(slots)
-            filled += len(slots)
-        program = Program(len(self._numbers), np.array(tests, TEST), np.concatenate(sets), _NO_SLOTS)
-        return Matcher(program, {at: c for at, (_, _, c) in enumerate(conditions) if c.context is not None})
+        entries = [(number, caution, c) for (where, caution), number in self._numbers.items() for c in where]
+        entries.sort(key=lambda entry: self._subject_of(entry[2]))  # so that each is gathered once
+        sets = [_typed_set(condition) for _, _, condition in entries]
+        ends = np.cumsum([len(each) for each in sets]).tolist()
+        tests = [
+            self._test(*entry, end - len(s), end) for entry, s, end in zip(entries, sets, ends, strict=True)
+        ]
+        program = Program(
+            len(self._numbers), np.array(tests, TEST), np.concatenate([_NO_SLOTS, *sets]), _NO_SLOTS
+        )
+        contextual = {index: c for index, (_, _, c) in enumerate(entries) if c.context is not None}
+        return Matcher(program, contextual, self._fields)
 
+    def _subject_of(self, condition: Condition) -> int:
+        if self._on_items and condition.field in _DERIVED:
+            return _DERIVED[condition.field]
+        return self._fields.columns.index(column_of(condition))
 
-class Matcher(NamedTuple):
-    program: Program
-    contextual: dict[int, Condition]  # the tests whose values come from the request
-
-    def bind(self, context: Mapping[str, Any]) -> Program:
-        if not self.contextual:
-            return self.program
-        tests, sets, filled = self.program.tests.copy(), [], 0
-        for index, condition in self.contextual.items():
-            predicate, doubt, subject, op, *_ = tests.item(index)
-            value = context.get(condition.context or "")
-            if value is None and doubt != PLAIN:
-                op = NEVER if doubt == EITHER_VALUE else ALWAYS if op == NONE_OF else EXISTS
-            sets.append(key_set(_keys(_as_list(value), condition.field)))
-            bound = as_number(value) if condition.op in _COMPARE else np.nan
-            tests[index] = predicate, doubt, subject, op, filled, filled + len(sets[-1]), 1, bound
-            filled += len(sets[-1])
-        return Program(self.program.predicates, tests, self.program.slots, np.concatenate(sets))
-
-
-def request_matches(when: tuple[Condition, ...], context: Mapping[str, Any], fails_closed: bool) -> bool:
-    return all(_holds(condition, context, fails_closed) for condition in when)
-
-
-def _holds(condition: Condition, context: Mapping[str, Any], fails_closed: bool) -> bool:
-    value = context.get(condition.field)
-    if condition.op in ("exists", "missing"):
-        return (value is None) == (condition.op == "missing")
-    other = condition.bound if condition.context is None else context.get(condition.context)
-    if value is None or (condition.context is not None and other is None):
-        return fails_closed or condition.op == "none_of"
-    if condition.op in _COMPARE:
-        return any(_COMPARE[condition.op](as_number(each), as_number(other)) for each in _as_list(value))
-    wanted = _typed_keys(condition) if condition.context is None else _key_list(other, condition.field)
-    return wanted.isdisjoint(_key_list(value, condition.field)) == (condition.op == "none_of")
-
-
-@lru_cache(maxsize=4096)
-def _typed_keys(condition: Condition) -> frozenset[int]:
-    return frozenset(_typed_set(condition).tolist())
-
-
-def _key_list(value: Any, field: str) -> frozenset[int]:
-    if isinstance(value, str | int) and len(str(value)) < 100:
-        return _one_key(value, field)
-    return frozenset(_keys(_as_list(value), field).tolist())
-
-
-@lru_cache(maxsize=4096, typed=True)
-def _one_key(value: str | int, field: str) -> frozenset[int]:
-    return frozenset(_keys([value], field).tolist())
+    def _test(
+        self, predicate: int, caution: Caution, condition: Condition, first: int, last: int
+    ) -> tuple[object, ...]:
+        subject, asks_presence = self._subject_of(condition), condition.op in ("exists", "missing")
+        needs = NEEDS_FLAG if condition.is_flag_test else NEEDS_VALUE
+        if asks_presence and self._on_items and subject != AGE:
+            needs = NEEDS_NOTHING
+        # A context is complete as far as `exists` goes. An item outside the catalogue may not be.
+        passes_if_missing = caution.fails_closed and (self._on_items or not asks_presence)
+        bound = np.nan if condition.bound is None else condition.bound, condition.bound_excess
+        switches = condition.compares_times, False, caution.sees_every_copy, caution.fails_closed
+        return (
+            predicate,
+            subject,
+            _OPS[condition.op],
+            needs,
+            first,
+            last,
+            *bound,
+            *switches,
+            passes_if_missing,
+        )

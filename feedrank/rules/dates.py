@@ -7,6 +7,7 @@ from zoneinfo import ZoneInfo, available_timezones
 
 from pydantic import PlainValidator, ValidationInfo, WithJsonSchema
 
+from feedrank.messages.times import with_plain_zone
 from feedrank.rules.problems import Mistake, closest, quoted
 from feedrank.rules.scalars import read_text
 
@@ -41,15 +42,13 @@ def zone_of(info: ValidationInfo) -> tzinfo | None:
 
 
 def read_period(value: object, zone: tzinfo | None) -> Period:
-    match = _DATE.fullmatch(value.strip().upper()) if isinstance(value, str) else None
+    match = _DATE.fullmatch(with_plain_zone(value)) if isinstance(value, str) else None
     if match is None:
         raise Mistake(f"{quoted(value)} is not a date", _FIX)
     year, month, day_of_month, hour, rest = match.groups()
     try:
         day = date(int(year), int(month), int(day_of_month))
-        clock = (
-            None if hour is None else time.fromisoformat(hour.zfill(2) + re.sub(r"\s+(?=[-+Z])", "", rest))
-        )
+        clock = None if hour is None else time.fromisoformat(hour.zfill(2) + rest)
         following = day + timedelta(days=1)
     except ValueError, OverflowError:
         raise Mistake(f"{quoted(value)} is not a date", _FIX) from None

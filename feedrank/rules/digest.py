@@ -1,28 +1,72 @@
-"""A short name for what a file means, whatever its comments, spelling and order of keys."""
+"""A short name for what a file means, whatever its comments, spelling and order of keys.
+
+Dashboards and published releases know rules by this name. So a key that is added to the language must leave
+the name of a file that does not use it as it was.
+"""
 
 import hashlib
 import json
+import unicodedata
+from collections.abc import Iterator
 
 from pydantic import BaseModel
 
-from feedrank.rules.layers import Layer, RulesFile
+from feedrank.rules.kinds import Switch
+from feedrank.rules.layers import Experiment, Layer, RulesFile
 from feedrank.rules.policy import merge
-from feedrank.rules.where import Condition
+from feedrank.rules.where import COMPARISONS, ID_FIELDS, Condition
 
 
 def digest_of(file: RulesFile) -> str:
     meaning = {
         "base": _canonical(merge([file])),
         "surfaces": {name.casefold(): _override(layer) for name, layer in file.surfaces.items()},
-        "experiments": [[each.name, each.share, _override(each.changes)] for each in file.experiments],
+        "experiments": list(map(_experiment, file.experiments)),
     }
+    if dormant := _dormant(file):
+        meaning["dormant"] = dormant
+    if file.timezone and any(map(_may_read_zoneless_times, _conditions(file))):
+        meaning["timezone"] = str(file.timezone)
     return hashlib.sha256(json.dumps(meaning, sort_keys=True).encode()).hexdigest()[:6]
+
+
+def _experiment(experiment: Experiment) -> list[object]:
+    variants = [[each.name, each.share, _override(each.changes)] for each in experiment.variants]
+    return [experiment.name, experiment.share, _override(experiment.changes), *sorted(variants)]
 
 
 def _override(layer: Layer) -> object:
     """In an override, a key set to its default differs from one left out, which is inherited."""
     blocks = {key: _canonical(getattr(layer, key), given_only=True) for key in layer.model_fields_set}
     return {**blocks, "rules": _canonical(layer.rules)}
+
+
+def _dormant(file: RulesFile) -> list[object]:
+    """What is off in the base, and yet counts once a surface or an experiment switches it on."""
+    overrides = [layer for path, layer in file.layers() if path]
+    woken = {entry.name.casefold() for layer in overrides for entry in layer.rules if entry.enabled}
+    found: list[object] = [
+        [place, _canonical(rule)]
+        for place, rule in enumerate(file.rules)
+        if not rule.enabled and rule.name.casefold() in woken
+    ]
+    if file.exploration and not file.exploration.positions and any(layer.exploration for layer in overrides):
+        found.append(_canonical(file.exploration))
+    return found
+
+
+def _conditions(file: RulesFile) -> Iterator[Condition]:
+    for _, layer in file.layers():
+        for part in (*layer.rules, layer.novelty, layer.exploration):
+            if part is not None and not isinstance(part, Switch):
+                yield from (*part.where, *getattr(part, "when", ()))
+
+
+def _may_read_zoneless_times(condition: Condition) -> bool:
+    """Apart from `published_at` against a fixed bound, for which files have been named without their zone."""
+    if condition.context is not None:
+        return condition.op in COMPARISONS
+    return condition.compares_times and condition.field != "published_at"
 
 
 def _canonical(value: object, given_only: bool = False) -> object:
@@ -37,5 +81,12 @@ def _canonical(value: object, given_only: bool = False) -> object:
 
 
 def _spelled(condition: Condition) -> str:
-    values = sorted(condition.distinct_values())
-    return json.dumps([condition.field, condition.op, values, condition.bound, condition.context])
+    values = set(condition.values)
+    if condition.field not in ID_FIELDS:
+        values = {unicodedata.normalize("NFC", value.casefold()) for value in values}
+    spelled = [condition.field, condition.op, sorted(values), condition.bound, condition.context]
+    if condition.bound_excess:
+        spelled.append(condition.bound_excess)
+    if condition.compares_times and condition.field != "published_at":
+        spelled.append("time")
+    return json.dumps(spelled)

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from datetime import tzinfo
-from typing import Annotated
+from typing import Annotated, NamedTuple
 
 from pydantic import BeforeValidator, Field
 
@@ -46,14 +46,49 @@ class Layer(Model):
     )
 
 
+class Variant(Model):
+    """One of an experiment's groups of users."""
+
+    name: Text = Field(description="Reported in slates, after the experiment's name and a slash.")
+    share: Fraction = Field(description="The share of all users, like 0.1 or 10%.")
+    changes: Annotated[Layer, _EMPTY_BLOCK] = Field(
+        default=Layer(), alias="set", description="What changes for them. Leave it out for the control."
+    )
+
+
 class Experiment(Model):
-    """Other settings for a stable share of the users."""
+    """Other settings for a stable share of the users, or several variants to compare."""
 
     name: Text = Field(description="Reported in slates. Renaming it draws a new set of users.")
-    share: Fraction = Field(description="The share of users, like 0.1 or 10%.")
+    share: Fraction | None = Field(default=None, description="The share of users, like 0.1 or 10%.")
     changes: Annotated[Layer, _EMPTY_BLOCK] = Field(
-        default=Layer(), alias="set", description="What changes for them. Leave it out for a control group."
+        default=Layer(),
+        alias="set",
+        description="What changes for them. Leave it out for a control group, whose users are in no other.",
     )
+    variants: Annotated[tuple[Variant, ...], _EMPTY_LIST] = Field(
+        default=(), description="In place of share and set. A user is in at most one."
+    )
+
+    @property
+    def total_share(self) -> float:
+        return self.share or sum(variant.share for variant in self.variants)
+
+    @property
+    def is_control(self) -> bool:
+        changed = self.changes.model_fields_set - {"rules"}
+        return not (self.variants or changed or self.changes.rules)
+
+    def label_of(self, variant: Variant) -> str:
+        return f"{self.name}/{variant.name}"
+
+
+class PlacedVariant(NamedTuple):
+    """A variant, or an experiment that has none. `label` is its name on a slate."""
+
+    label: str
+    path: KeyPath  # of its `set`
+    changes: Layer
 
 
 class RulesFile(Layer):
@@ -77,5 +112,13 @@ class RulesFile(Layer):
         yield (), self
         for name, layer in self.surfaces.items():
             yield ("surfaces", name), layer
+        for variant in self.variants():
+            yield variant.path, variant.changes
+
+    def variants(self) -> Iterator[PlacedVariant]:
         for index, experiment in enumerate(self.experiments):
-            yield ("experiments", index, "set"), experiment.changes
+            if not experiment.variants:
+                yield PlacedVariant(experiment.name, ("experiments", index, "set"), experiment.changes)
+            for number, variant in enumerate(experiment.variants):
+                path = "experiments", index, "variants", number, "set"
+                yield PlacedVariant(experiment.label_of(variant), path, variant.changes)

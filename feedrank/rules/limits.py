@@ -9,7 +9,7 @@ import numpy as np
 from feedrank.jit import Array
 from feedrank.messages.keys import id_key
 from feedrank.rules.blocks import Exploration
-from feedrank.rules.conditions import IMPRESSIONS_FIELD, Column, Predicates
+from feedrank.rules.conditions import IMPRESSIONS_FIELD, Column, Predicates, key_column
 from feedrank.rules.kinds import Pin, Quota, Rule
 from feedrank.rules.where import Condition
 from feedrank.selection.board import LIMIT
@@ -23,7 +23,7 @@ _HARD = 0
 
 class Demand(NamedTuple):
     rule: str
-    kind: Literal["size", "pin", "only", "quota", "exploration"]
+    kind: Literal["size", "pin", "quota", "exploration"]
     position: int | None = None  # from 1
 
 
@@ -34,6 +34,7 @@ class Limits:
         self._sources: list[tuple[int, ...]] = []
         self.demands = [Demand("size", "size")]
         self.rule_names: list[str] = []  # for each limit
+        self.shortening: dict[int, str] = {}  # by limit, the rules that can leave a slate short
         self.pinned_items: list[str] = []
         self.draw_demands = np.zeros(size, np.int64)
         self.new_predicate = -1
@@ -56,15 +57,15 @@ class Limits:
         for position in positions:
             self._add_slot(Demand(pin.name, "pin", position), where)
         if pin.only:
-            self._keep_to(positions, where, pin.name, self._demand(Demand(pin.name, "only")))
+            self.shortening |= dict.fromkeys(self._keep_to(positions, where, pin.name), pin.name)
         if pin.item is not None and positions and pin.item not in self.pinned_items:
             self.pinned_items.append(pin.item)
             # Fetched from the catalogue, it has no score, and must not fill some other position.
-            self._keep_to(positions, (*where, Condition("score", "missing")), pin.name, _HARD)
+            self._keep_to(positions, (*where, Condition("score", "missing")), pin.name)
 
     def _add_quota(self, quota: Quota) -> None:
         predicate = self._predicates.add(quota.where)
-        column = UNGROUPED if quota.per is None else self._columns.index(Column(quota.per))
+        column = UNGROUPED if quota.per is None else self._columns.index(key_column(quota.per))
         is_soft_cap = quota.soft and quota.max is not None
         demand = self._demand(Demand(quota.name, "quota")) if quota.min or is_soft_cap else _HARD
         extent = 0, min(quota.top or self._size, self._size), quota.window or 0
@@ -72,6 +73,8 @@ class Limits:
             memory, seconds = _memory_of(quota)
             salt = id_key(f"{quota.name.casefold()}\0{quota.per or ''}\0{memory}")
             limit = (demand if quota.soft else _HARD, False, quota.per is not None, quota.max, *extent)
+            if not quota.soft:
+                self.shortening[len(self._limits)] = quota.name
             self._add(quota.name, limit, (predicate, column, salt, memory, seconds))
         if quota.min:
             limit = (demand, True, quota.per is not None, quota.min, *extent)
@@ -96,11 +99,14 @@ class Limits:
         self._add(demand.rule, limit, self._forgetful(self._predicates.add(where)))
         return number
 
-    def _keep_to(self, positions: list[int], where: tuple[Condition, ...], rule: str, demand: int) -> None:
+    def _keep_to(self, positions: list[int], where: tuple[Condition, ...], rule: str) -> range:
+        """Returns the limits that it added."""
+        first = len(self._limits)
         for after, before in pairwise([0, *positions, self._size + 1]):
             if after < before - 1:
-                limit = (demand, False, False, 0, after, before - 1, 0)
+                limit = (_HARD, False, False, 0, after, before - 1, 0)
                 self._add(rule, limit, self._forgetful(self._predicates.add(where)))
+        return range(first, len(self._limits))
 
     def _forgetful(self, predicate: int, column: int = UNGROUPED) -> tuple[int, ...]:
         return predicate, column, id_key(len(self._limits)), NOT_REMEMBERED, 0

@@ -8,28 +8,27 @@ import numpy as np
 from feedrank.jit import Array
 from feedrank.messages.keys import id_keys
 from feedrank.rules.blocks import Diversity, Fading, Novelty
-from feedrank.rules.conditions import (
-    EITHER_VALUE,
-    FAIL_CLOSED,
-    TOPICS_COLUMN,
-    Column,
-    Predicates,
-)
+from feedrank.rules.conditions import TOPICS_COLUMN, Caution, Column, ItemFields, Predicates, key_column
 from feedrank.rules.kinds import Boost, Exclude, Rule
 from feedrank.rules.limits import UNGROUPED, Limits
 from feedrank.rules.policy import Policy
+from feedrank.rules.where import Condition
 from feedrank.selection.greedy import greedy_for
 
 _NO_DIVERSITY = Diversity.model_construct(method="none", strength=0.0)
 _NO_NOVELTY = Novelty.model_construct()
 
 
+class Scaling(NamedTuple):
+    stretches: bool  # whether the lowest score maps to 0
+    goes_by_rank: bool
+    column: int  # each value of it is scaled apart; UNGROUPED for none
+
+
 class Weights(NamedTuple):
     """What turns scores into relevance. Each pair is (a boost or penalty, its half-life)."""
 
-    stretches: bool  # whether the lowest score maps to 0
-    goes_by_rank: bool
-    scale_column: int
+    scaling: Scaling
     freshness: tuple[float, float]
     served: tuple[float, float]
     seen: tuple[float, float]
@@ -79,8 +78,8 @@ def reads_topics(policy: Policy) -> bool:
 
 
 class Plan:
-    def __init__(self, policy: Policy, rules: Sequence[Rule], size: int, columns: Sequence[Column]) -> None:
-        self.policy, self.size = policy, size
+    def __init__(self, policy: Policy, rules: Sequence[Rule], size: int, fields: ItemFields) -> None:
+        self.policy, self.rules, self.size, self.fields = policy, rules, size, fields
         self.novelty = policy.novelty or _NO_NOVELTY
         self.diversity = policy.diversity or _NO_DIVERSITY
         self.method = self.diversity.method if self.diversity.strength or self.diversity.mmr else "none"
@@ -88,15 +87,19 @@ class Plan:
         self.exclusions = [rule for rule in rules if isinstance(rule, Exclude)]
         self.boosts = [rule for rule in rules if isinstance(rule, Boost)]
 
-        predicates = Predicates(columns)
+        predicates, columns = Predicates(fields), fields.columns
         exclusions = np.array(
-            [predicates.add(rule.where, _doubt(rule)) for rule in self.exclusions], np.int64
+            [predicates.add(rule.where, caution_of(rule)) for rule in self.exclusions], np.int64
         )
         self.weights, self.tuning = self._weights(predicates, columns), self._tuning(columns)
         limits = Limits(size, predicates, columns)
         limits.add_all(rules, policy.exploration)
         self.matcher = predicates.compile()
-        self.demands, self.limit_rules = limits.demands, limits.rule_names
+        self.demands, self.limit_rules, self.shortening_rules = (
+            limits.demands,
+            limits.rule_names,
+            limits.shortening,
+        )
         self.pinned_items, self.pinned_keys = limits.pinned_items, id_keys(limits.pinned_items)
         self.compiled = Compiled(
             self.weights,
@@ -129,10 +132,11 @@ class Plan:
 
     def _weights(self, predicates: Predicates, columns: Sequence[Column]) -> Weights:
         scores, freshness = self.policy.scores, self.policy.freshness
+        column = UNGROUPED if scores.per is None else columns.index(key_column(scores.per))
+        if freshness:  # so that a date which cannot be read is counted
+            predicates.add((Condition("age", "exists"),))
         return Weights(
-            scores.method != "ratio",
-            scores.method == "rank",
-            UNGROUPED if scores.per is None else columns.index(Column(scores.per)),
+            Scaling(scores.method != "ratio", scores.method == "rank", column),
             (0.0, 1.0) if freshness is None else (float(freshness.boost), float(freshness.half_life)),
             _fading(self.novelty.served),
             _fading(self.novelty.seen),
@@ -143,5 +147,5 @@ class Plan:
         )
 
 
-def _doubt(rule: Exclude) -> int:
-    return FAIL_CLOSED if rule.if_missing == "exclude" else EITHER_VALUE
+def caution_of(rule: Rule) -> Caution:
+    return Caution(True, rule.if_missing == "exclude") if isinstance(rule, Exclude) else Caution()

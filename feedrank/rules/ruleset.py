@@ -2,6 +2,7 @@
 
 from datetime import tzinfo
 
+from feedrank.messages.values import fold
 from feedrank.rules.digest import digest_of
 from feedrank.rules.kinds import Rule, Switch
 from feedrank.rules.layers import Experiment, RulesFile
@@ -17,20 +18,24 @@ class Rules:
         self.digest: str = digest_of(file)
         self.surfaces: tuple[str, ...] = tuple(file.surfaces)
         self.experiments: tuple[Experiment, ...] = file.experiments
+        self.variants = tuple(file.variants())
         self.timezone: tzinfo | None = file.timezone
         self.layers = tuple(file.layers())
         self._file = file
-        self._surface_layers = {name.casefold(): layer for name, layer in file.surfaces.items()}
+        self._surface_layers = {fold(name): layer for name, layer in file.surfaces.items()}
         self._policies: dict[tuple[str | None, tuple[str, ...]], Policy] = {}
 
     def resolve(self, surface: str | None = None, experiments: tuple[str, ...] = ()) -> Policy:
-        """The base, then the surface, then the experiments in file order. Unknown names change nothing."""
-        folded = None if surface is None else surface.casefold()
+        """The base, then the surface, then the experiments in file order. Unknown names change nothing.
+
+        A variant is named as on a slate, like `variety/dpp`.
+        """
+        folded = None if surface is None else fold(surface)
         known = folded if folded in self._surface_layers else None
         policy = self._policies.get((known, experiments))
         if policy is None:
             overrides = [] if known is None else [self._surface_layers[known]]
-            overrides += [each.changes for each in self.experiments if each.name in experiments]
+            overrides += [each.changes for each in self.variants if each.label in experiments]
             # Users fall into as many as 2^n combinations of n experiments.
             if len(self._policies) >= _MOST_REMEMBERED:
                 self._policies.clear()

@@ -47,7 +47,7 @@ class Salvage:
             }
         elif isinstance(key, int):
             holder[key] = {"name": str(path), "share": "0"}
-        elif path[0] == "experiments" and len(path) == 3 and key in ("name", "share"):
+        elif _is_experiment_key(path) and key in ("name", "share"):
             holder[key] = str(path) if key == "name" else "0"
         elif path[0] == "surfaces" and len(path) == 2:
             holder[key] = None
@@ -55,12 +55,24 @@ class Salvage:
             holder.pop(key, None)
             meant = closest(key, Layer.keys()) or key
             self._keys.add(meant)
-            if meant == "size" and not (path[0] == "experiments" and len(path) == 3):
+            if _is_experiment_key(path):  # it may have been meant as share or variants
+                self._keys.add("share")
+            if meant == "size" and not _is_experiment_key(path):
                 holder["size"] = str(MAX_SIZE)
+
+
+def _layer_depth(path: KeyPath) -> int:
+    if path[0] == "experiments":
+        return 5 if path[2:3] == ("variants",) and len(path) > 3 else 3
+    return 2 if path[0] == "surfaces" else 0
+
+
+def _is_experiment_key(path: KeyPath) -> bool:
+    return path[0] == "experiments" and len(path) == _layer_depth(path)
 
 
 def _part(path: KeyPath) -> KeyPath:
     """The rule, block or key that the path leads into."""
-    layer_depth = 2 if path[0] == "surfaces" else 3 if path[0] == "experiments" else 0
+    layer_depth = _layer_depth(path)
     in_rules = path[layer_depth : layer_depth + 1] == ("rules",)
     return path[: layer_depth + (2 if in_rules else 1)]

@@ -6,17 +6,16 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from decimal import Decimal
 from typing import Annotated, Any
-from unicodedata import normalize
 
 from pydantic_core import core_schema
 
+from feedrank.messages.values import FLAGS, as_flag, fold
 from feedrank.rules.problems import Mistake, quoted, suggestion
 
 MAX_SIZE = 500
 MAX_WINDOW = 100
 
 _NUMBER = re.compile(r"[-+]?(\d+(\.\d*)?|\.\d+)([eE][-+]?\d{1,4})?")
-_FLAGS = {"true": True, "yes": True, "on": True, "false": False, "no": False, "off": False}
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,7 +41,7 @@ def read_text(value: object) -> str:
 
 
 def read_flag(value: object) -> bool:
-    flag = _FLAGS.get(str(value).strip().casefold())
+    flag = as_flag(value)
     if flag is None:
         raise Mistake(f"{quoted(value)} is neither true nor false", "write true or false")
     return flag
@@ -96,7 +95,7 @@ def choice(names: Sequence[str]) -> Reader[str]:
     """One of the names, in any letter case."""
 
     def read(value: object) -> str:
-        name = normalize("NFKC", value).strip().casefold() if isinstance(value, str) else ""
+        name = fold(value) if isinstance(value, str) else ""
         if name not in names:
             cause = "the value is missing" if value is None else f"{quoted(value)} is not known"
             raise Mistake(cause, suggestion(name, names))
@@ -125,7 +124,7 @@ def _read_positions(value: object) -> tuple[int, ...]:
 
 
 TEXT_SCHEMA: dict[str, Any] = {"type": ["string", "number", "boolean"]}
-FLAG_SCHEMA: dict[str, Any] = {"anyOf": [{"type": "boolean"}, any_case(*_FLAGS)]}
+FLAG_SCHEMA: dict[str, Any] = {"anyOf": [{"enum": [True, False, 1, 0]}, any_case(*FLAGS)]}
 
 Text = Annotated[str, Reader(read_text, TEXT_SCHEMA)]
 Flag = Annotated[bool, Reader(read_flag, FLAG_SCHEMA)]

@@ -39,7 +39,7 @@ def lost_exclusions(old: Rules, new: Rules) -> list[str]:
     scopes = [(surface, ()) for surface in (None, *old.surfaces)]
     names = [
         rule.name
-        for scope in (*scopes, *((None, (each.name,)) for each in old.experiments))
+        for scope in (*scopes, *((None, (each.label,)) for each in old.variants))
         for rule in old.resolve(*scope).rules
         if isinstance(rule, Exclude) and rule not in new.resolve(*scope).rules
     ]

@@ -1,12 +1,13 @@
 """`where` and `when`, normalised to a flat tuple of conditions that must all hold."""
 
-import unicodedata
 from dataclasses import dataclass, replace
 from datetime import tzinfo
 from typing import Annotated, Literal
 
 from pydantic import PlainValidator, ValidationInfo, WithJsonSchema
 
+from feedrank.messages.times import LAST_SECOND, unix_seconds
+from feedrank.messages.values import FLAGS, as_number, canonical, fold
 from feedrank.rules.dates import read_period, zone_of
 from feedrank.rules.durations import read_duration
 from feedrank.rules.model import key_advice, refusal
@@ -19,7 +20,8 @@ COMPARISONS: dict[str, Op] = {"lt": "lt", "lte": "lte", "gt": "gt", "gte": "gte"
 ID_FIELDS = ("id", "creator")
 FLAG_FIELDS = ("followed", "seen")
 
-_FIRST_IN_MILLISECONDS = 1e11  # as in messages
+# The other flags are also words and codes: `lang: no` says that "en" is no match, not that it is unreadable.
+_PLAIN_FLAGS = frozenset(("true", "false", "yes"))
 _OPERATORS = [*COMPARISONS, "not", "exists", "context"]
 _OTHER_SPELLINGS = {"<": "lt", "<=": "lte", "le": "lte", "max": "lte", "before": "lt", "ne": "not"}
 _OTHER_SPELLINGS |= {">": "gt", ">=": "gte", "ge": "gte", "min": "gte", "after": "gt", "not_in": "not"}
@@ -38,16 +40,22 @@ class Condition:
     values: tuple[str, ...] = ()
     bound: float | None = None
     context: str | None = None
+    bound_excess: int = 0  # what a whole number lost when it became `bound`
+    compares_times: bool = False  # so a number in the field is a Unix time, in any unit
 
     def __hash__(self) -> int:
         # Conditions key caches on the serving path, and a tuple of 100,000 ids is hashed afresh each time.
         return hash((self.field, self.op, len(self.values), self.values[:8], self.bound, self.context))
 
-    def distinct_values(self) -> frozenset[str]:
-        """The values without what matching ignores: outside ids, letter case and how accents are encoded."""
-        if self.field in ID_FIELDS:
-            return frozenset(self.values)
-        return frozenset(unicodedata.normalize("NFC", value.casefold()) for value in self.values)
+    @property
+    def is_flag_test(self) -> bool:
+        """Whether a value that is neither true nor false makes the outcome unknown."""
+        words = set(map(fold, self.values)) if len(self.values) <= len(FLAGS) else set()
+        return self.field not in ID_FIELDS and words <= FLAGS.keys() and not words.isdisjoint(_PLAIN_FLAGS)
+
+    def distinct_values(self) -> frozenset[object]:
+        """Each value once, however it is spelt."""
+        return frozenset(self.values if self.field in ID_FIELDS else map(canonical, self.values))
 
 
 @dataclass(frozen=True)
@@ -95,11 +103,13 @@ class _Field:
         if self.on_item and self.name == "age":
             return replace(condition, bound=read_duration(value))
         if is_number(value) and self.name == "published_at":
-            unix = read_number(value)
-            return replace(condition, bound=unix / 1000 if unix >= _FIRST_IN_MILLISECONDS else unix)
+            return replace(condition, bound=unix_seconds(read_number(value)), compares_times=True)
         if not (self.name == "published_at" or _looks_like_date(value)):
-            return replace(condition, bound=read_number(value))
-        start, end = read_period(value, self.zone)
+            bound, exact = read_number(value), as_number(value)
+            excess = exact - int(bound) if isinstance(exact, int) else 0
+            return replace(condition, bound=bound, bound_excess=excess)
+        start, end = (min(moment, LAST_SECOND) for moment in read_period(value, self.zone))
+        condition = replace(condition, compares_times=True)
         if start < end and op in ("lte", "gt"):  # a date alone is the whole day
             return replace(condition, op="lt" if op == "lte" else "gte", bound=end)
         return replace(condition, bound=start)

@@ -52,7 +52,9 @@ class Board(NamedTuple):
     demands: Array
     slate: Array  # a kind or EMPTY at each position
     witness: Array  # a whole slate that meets every demand as far as it is allowed
-    barred: Array  # for each kind: 0, or why it cannot take the position being filled
+    barred: (
+        Array  # for each kind: 0, or why it cannot take the position being filled; then one that is never 0
+    )
     scratch: Array  # the rows below, each as long as the slate or the list of limits
     progress: Array  # one record
 

@@ -162,7 +162,10 @@ def _picker(name: str) -> tuple[Callable[..., int], bool]:
             _sparse(topics, kept[:count]),
             min(len(picks), count),
         )
-        pool = Pool(count, relevance[:count], vectors, sparse, size, strength, window, 0.0, _CLUSTERS)
+        relevance, none_buried = relevance[:count], np.empty(0, np.bool_)
+        pool = Pool(
+            count, relevance, relevance, none_buried, vectors, sparse, size, strength, window, 0.0, _CLUSTERS
+        )
         one_open_kind, must_measure = np.zeros(count, np.int32), reads_every_vector
         while True:
             if must_measure:

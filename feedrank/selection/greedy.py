@@ -60,8 +60,8 @@ def gain_of(scan: Scan, index: int) -> float:
 def _beats(pool: Pool, index: int, gain: float, best: int, best_gain: float) -> bool:
     if gain != best_gain:
         return gain > best_gain
-    relevance = pool.relevance
-    return bool(best < 0 or (relevance[index], best) > (relevance[best], index))
+    relevance, ties = pool.relevance, pool.tie_breakers
+    return bool(best < 0 or (relevance[index], ties[index], best) > (relevance[best], ties[best], index))
 
 
 @inline

@@ -162,7 +162,7 @@ def lay_out(limits: Array, demands: int, memberships: Memberships, carried: Carr
         np.zeros(demands, DEMAND),
         np.full(size, EMPTY, np.int32),
         np.full(size, EMPTY, np.int32),
-        np.zeros(len(kinds), np.int32),
+        np.full(len(kinds) + 1, -1, np.int32),
         np.zeros((DRAWN + 1, max(size + 1, len(limits), 8)), np.int32),
         np.zeros(1, PROGRESS),
     )

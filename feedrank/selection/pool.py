@@ -32,6 +32,8 @@ class Pool(NamedTuple):
 
     candidates: int
     relevance: Array
+    tie_breakers: Array  # of two with equal gain and relevance, the higher goes first
+    is_buried: Array  # picked only when the rules allow no other candidate, whatever its gain
     vectors: Vectors
     topics: Topics
     size: int

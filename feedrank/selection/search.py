@@ -44,6 +44,16 @@ def _is_slot(board: Board, draws: Draws, position: int) -> bool:
     return bool(demand.allowed == 0 and not demand.lacking)
 
 
+@stage
+def _with_buried_barred(pool: Pool, board: Board) -> tuple[Array, bool]:
+    """(the candidates' kinds, with one that is always barred for those that are buried; whether any is)"""
+    kind_of, has_buried = np.empty(pool.candidates, np.int32), False
+    for index in range(pool.candidates):
+        kind_of[index] = len(board.kinds) if pool.is_buried[index] else board.kind_of[index]
+        has_buried |= pool.is_buried[index]
+    return kind_of, has_buried
+
+
 @cache
 def search_for(name: str) -> Callable[[Pool, Board, Draws, Trace], Array]:
     """A stage that returns the picks, as PICK records. Afterwards the board's demands say what was missed."""
@@ -65,6 +75,7 @@ def search_for(name: str) -> Callable[[Pool, Board, Draws, Trace], Array]:
         if not careful:
             set_length(board, min(pool.size, pool.candidates))
         state, scan = start(pool), new_scan(pool)
+        unburied, has_buried = _with_buried_barred(pool, board)
         picks = np.zeros(board.progress[0].length, PICK)
         tells_why_short = len(trace.gains) > 0 and len(picks) < pool.size
         for position in range(len(picks) + tells_why_short):
@@ -73,14 +84,16 @@ def search_for(name: str) -> Callable[[Pool, Board, Draws, Trace], Array]:
             if position == len(picks):
                 record(state, pool, scan, board, trace, position)
                 break
-            pick, index, refusals = picks[position], -1, 0
+            pick, index, refusals, takes_buried = picks[position], -1, 0, False
             if _is_slot(board, draws, position):
                 index, pick.propensity = draw(board, position, draws.weights, scan.taken, draws.seed)
             while index < 0:
-                index = best(state, pool, scan, board.kind_of, board.barred)
-                if index < 0:
+                index = best(state, pool, scan, board.kind_of if takes_buried else unburied, board.barred)
+                if index < 0 and (takes_buried or not has_buried):
                     return False, picks
-                if not admits(board, board.kind_of[index], position, careful, refusals):
+                if index < 0:
+                    takes_buried = True
+                elif not admits(board, board.kind_of[index], position, careful, refusals):
                     index, refusals = -1, refusals + 1
             if len(trace.gains):
                 record(state, pool, scan, board, trace, position)

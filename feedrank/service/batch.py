@@ -2,21 +2,22 @@
 
 import logging
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from typing import NamedTuple
 
 import msgspec
 
 from feedrank.engine.history import History
 from feedrank.engine.pooling import remembered_keys
-from feedrank.engine.rerank import Result, rerank
+from feedrank.engine.rerank import Result, barred_now, rerank
+from feedrank.engine.rulebook import Choice, Rulebook
 from feedrank.jit import Array
 from feedrank.messages import BadInput, Request, pack
 from feedrank.messages.errors import over_limit
-from feedrank.rules.plan import Plan
-from feedrank.rules.rulebook import Rulebook
+from feedrank.service import repeats
 from feedrank.service.options import Options
 from feedrank.state.cache import ItemCache
-from feedrank.state.keys import Keys, session_digest, slate_digest
+from feedrank.state.keys import Keys, repeat_digest, request_digest, session_digest
 from feedrank.state.retry import transact
 from feedrank.state.session import NEW_SESSION, Session, read_session
 from feedrank.state.store import Commit, Store
@@ -50,13 +51,13 @@ class _Visit(NamedTuple):
     request: Request
     session: int  # digests
     slate: int
+    slate_by_id: int  # where release 0.1.0 stored it
 
 
 class _Visitor(NamedTuple):
     """A user with the sessions and slates that this batch asks about, kept up to date as it goes."""
 
     user: User
-    experiments: tuple[str, ...]
     sessions: dict[int, Session]
     slates: dict[int, bytes | None]
 
@@ -70,20 +71,22 @@ class Batch:
     def answers(self) -> list[Answer | BadInput]:
         by_owner: dict[str, list[_Visit]] = {}
         for index, request in enumerate(self._requests):
-            session_id, request_id = request.session_id, request.request_id
-            visit = _Visit(index, request, session_digest(session_id), slate_digest(session_id, request_id))
-            by_owner.setdefault(request.owner or f"request:{request_id}", []).append(visit)
+            by_id = request_digest(request)
+            visit = _Visit(
+                index, request, session_digest(request.session_id), repeat_digest(request, by_id), by_id
+            )
+            by_owner.setdefault(request.owner or f"request:{visit.slate}", []).append(visit)
         transact(self._setup.store, by_owner, self._attempt)
         return [self._answers[index] for index in range(len(self._requests))]
 
     def degraded_answers(self) -> list[Answer | BadInput]:
         """From the cached items alone: every user is taken to be new, and nothing is recorded."""
-        self._is_degraded, (_, keys, rulebook, _, options) = True, self._setup
-        answers = []
+        self._is_degraded, answers = True, []
         for request in self._requests:
-            user = User(keys.user(""), None, None, options.retention, self._clock)
-            visitor = _Visitor(user, rulebook.experiments_of(request.owner), {0: NEW_SESSION}, {0: None})
-            answers.append(self._answer(visitor, _Visit(0, request, 0, 0)))
+            user = User(self._setup.keys.user(""), None, None, self._setup.options.retention, self._clock)
+            answers.append(
+                self._answer(_Visitor(user, {0: NEW_SESSION}, {0: None}), _Visit(0, request, 0, 0, 0))
+            )
         return answers
 
     def _attempt(self, work: dict[str, list[_Visit]]) -> dict[str, Commit]:
@@ -105,36 +108,43 @@ class Batch:
         for each, visits in zip(user_keys, work.values(), strict=True):
             names += each.history, each.choices
             for visit in visits:
-                names += each.session(visit.session), each.slate(visit.slate)
+                names += each.session(visit.session), each.slate(visit.slate), each.slate(visit.slate_by_id)
         values = iter(store.read(names))
         cache.catch_up([next(values) for _ in cache.logs])
         visitors = []
         for each, visits in zip(user_keys, work.values(), strict=True):
-            user = User(each, next(values), next(values), options.retention, self._clock)
-            visitors.append(_Visitor(user, rulebook.experiments_of(visits[0].request.owner), {}, {}))
+            user = User(
+                each, next(values), next(values), options.retention, self._clock, rulebook.longest_cap
+            )
+            visitors.append(_Visitor(user, {}, {}))
             for visit in visits:
                 visitors[-1].sessions[visit.session] = read_session(next(values))
-                visitors[-1].slates[visit.slate] = next(values)
+                stored, by_id = next(values), next(values)
+                if not stored and by_id and repeats.could_answer(by_id, visit.request):
+                    stored = by_id
+                visitors[-1].slates[visit.slate] = stored
         return visitors
 
-    def _situation(self, visitor: _Visitor, visit: _Visit) -> tuple[Session, History, Plan]:
+    def _situation(self, visitor: _Visitor, visit: _Visit) -> tuple[Session, History, Choice]:
         request = visit.request
         session = visitor.sessions[visit.session].before(request, self._setup.options.retention.session)
-        plan = self._setup.rulebook.plan(request, visitor.experiments, session.is_first_page(request))
-        return session, visitor.user.history(request, session), plan
+        choice = self._setup.rulebook.choose(request, session.page_of(request) == 1)
+        return session, visitor.user.history(request, session), choice
 
     def _wanted_items(self, visitor: _Visitor, visit: _Visit) -> Iterator[Array]:
         yield visit.request.candidates.keys
-        if self._setup.rulebook.looks_beyond_candidates:
-            _, history, plan = self._situation(visitor, visit)
+        if stored := visitor.slates[visit.slate]:
+            yield repeats.item_keys(stored)
+        elif self._setup.rulebook.looks_beyond_candidates:
+            _, history, (plan, _, _) = self._situation(visitor, visit)
             yield plan.pinned_keys
             yield from remembered_keys(history, plan)
 
     def _answer(self, visitor: _Visitor, visit: _Visit) -> Answer | BadInput:
         request = visit.request
-        if stored := visitor.slates[visit.slate]:
-            return Answer(stored, None)
         try:
+            if stored := visitor.slates[visit.slate]:
+                return self._repeat(visitor.user, request, stored)
             return self._serve(visitor, visit)
         except BadInput as refusal:
             refusal.request_id = request.request_id
@@ -146,23 +156,36 @@ class Batch:
             log.exception("a request could not be reranked")
             return BadInput("internal", f"internal error: {type(error).__name__}", request.request_id)
 
+    def _repeat(self, user: User, request: Request, stored: bytes) -> Answer:
+        screening = replace(request, size=0, explain=False)
+        plan, history = self._setup.rulebook.choose(screening, False).plan, user.history(request, NEW_SESSION)
+        barred = barred_now(screening, self._setup.cache.table, history, plan, repeats.item_keys(stored))
+        return Answer(repeats.without(stored, barred), None)
+
     def _serve(self, visitor: _Visitor, visit: _Visit) -> Answer:
         request, options = visit.request, self._setup.options
         if request.deadline is not None and request.deadline < self._clock:
             raise BadInput("expired", "expired")
-        session, history, plan = self._situation(visitor, visit)
+        session, history, choice = self._situation(visitor, visit)
         result = rerank(
-            request, self._setup.cache.table, history, plan, not self._is_measured, options.keeps_workings
+            request,
+            self._setup.cache.table,
+            history,
+            choice.plan,
+            not self._is_measured,
+            options.keeps_workings,
         )
         self._is_measured = True
         slate = result.slate
-        slate.rules_version, slate.experiments = self._setup.rulebook.rules.digest, visitor.experiments
-        slate.degraded = self._is_degraded
+        slate.page, slate.degraded = session.page_of(request), self._is_degraded
+        slate.rules_version, slate.experiments = self._setup.rulebook.rules.digest, choice.experiments
+        for key in choice.unreadable:
+            slate.unreadable.setdefault(key, 1)
         packed = pack(slate)
         if len(packed) > options.max_slate_bytes:
             raise over_limit(len(packed), options.max_slate_bytes, "bytes in a slate")
         if request.record:
-            session = session.after(request, result)
+            session = session.after(request, result, self._clock)
             visitor.user.record(request, result, (visit.slate, packed), (visit.session, session))
             visitor.slates[visit.slate] = packed
             if request.personalize and request.owner is not None:

@@ -5,8 +5,7 @@ from typing import Any
 
 from feedrank.messages import BadInput, decode_event, decode_item, decode_request, pack
 from feedrank.rules import Rules
-from feedrank.rules.cases import Case, Happening
-from feedrank.rules.rulebook import Rulebook
+from feedrank.rules.cases import Case, EarlierRequest, Happening
 from feedrank.service.explaining import Explanation, explain
 from feedrank.service.service import Service
 from feedrank.state.memory import MemoryStore
@@ -17,42 +16,41 @@ _USER = "tester"
 _NEXT_SCORE = 0.99  # of the one before, where a test gives none
 
 
-class _ChosenExperiments(Rulebook):
-    """A test says which experiments its user is in, where the worker goes by a hash."""
-
-    def __init__(self, rules: Rules, names: tuple[str, ...]) -> None:
-        super().__init__(rules)
-        self._names = tuple(each.name for each in rules.experiments if each.name in names or each.share == 1)
-
-    def experiments_of(self, owner: str | None) -> tuple[str, ...]:
-        return self._names
-
-
 class CaseRun:
     def __init__(self, case: Case, rules: Rules) -> None:
         self._case, self._now = case, time.time() if case.time is None else case.time
-        self._service = Service(MemoryStore(), rules)
-        self._service.setup = self._service.setup._replace(
-            rulebook=_ChosenExperiments(rules, case.experiments)
-        )
-        self._candidates = self._scored_candidates()
+        self._service = Service(MemoryStore(), rules, clock=lambda: self._now)
+        self._experiments = _assignment(rules, case.experiments)
+        self._candidates = self._scored(case.candidates)
 
     def explanation(self) -> Explanation:
         """Of the page that the test asks for. Raises BadInput."""
         case = self._case
         updates = [self._dated({k: v for k, v in item.items() if k != "score"}) for item in case.items]
-        _raise_first(self._service.apply_items([decode_item(pack(each), "msgpack") for each in updates]))
+        _raise_first(
+            self._service.apply_items([decode_item(pack(each), "msgpack", self._now) for each in updates])
+        )
         for number, happening in enumerate(sorted(case.history, key=lambda each: -each.ago)):
             self._live_through(happening, number)
-        for page in range(1, case.page):
-            _raise_first(
-                self._service.rerank([decode_request(pack(self._request(page)), "msgpack", self._now)])
-            )
+        for number, earlier in enumerate(case.earlier):
+            self._serve_earlier(earlier, number)
+        for page in range(1, 1 if case.earlier else case.page):
+            self._serve(self._request(page), self._now)
         return explain(self._service, decode_request(pack(self._request(case.page)), "msgpack", self._now))
 
-    def _scored_candidates(self) -> list[Message]:
+    def _serve(self, request: Message, then: float) -> None:
+        _raise_first(self._service.rerank([decode_request(pack(request), "msgpack", then)]))
+
+    def _serve_earlier(self, earlier: EarlierRequest, number: int) -> None:
+        request = self._request(earlier.page) | {"request_id": f"earlier {number}"}
+        if earlier.surface is not None:
+            request["surface"] = earlier.surface
+        if earlier.candidates is not None:
+            request["candidates"] = self._scored(earlier.candidates)
+        self._serve(request, self._now - earlier.ago)
+
+    def _scored(self, given: tuple[Message, ...] | None) -> list[Message]:
         scores = {item["id"]: item["score"] for item in self._case.items if "score" in item}
-        given = self._case.candidates
         if given is None:
             given = tuple({"id": each} for each in dict.fromkeys(item["id"] for item in self._case.items))
         return [
@@ -68,7 +66,13 @@ class CaseRun:
         keys = "surface", "context", "size", "followed", "intents", "personalize"
         fields = {key: getattr(self._case, key) for key in keys}
         ids = {"request_id": page, "user_id": _USER, "session_id": "now"}
-        return {**ids, **fields, "page": page, "candidates": self._candidates}
+        return {
+            **ids,
+            **fields,
+            "page": page,
+            "experiments": self._experiments,
+            "candidates": self._candidates,
+        }
 
     def _live_through(self, happening: Happening, number: int) -> None:
         then = self._now - happening.ago
@@ -85,6 +89,16 @@ class CaseRun:
         if earlier.position_of(str(happening.item_id)) is None:
             why = earlier.fate_of(str(happening.item_id))
             raise BadInput("invalid", f"{happening.item_id} cannot have been served: it {why}")
+
+
+def _assignment(rules: Rules, labels: tuple[str, ...]) -> dict[str, str | bool]:
+    """A test says which experiments its user is in, where the worker goes by a hash."""
+    assigned: dict[str, str | bool] = {}
+    for experiment in rules.experiments:
+        variants = sorted(experiment.variants, key=lambda each: experiment.label_of(each) not in labels)
+        chosen = (each.name for each in variants if experiment.label_of(each) in labels or each.share == 1)
+        assigned[experiment.name] = next(chosen, experiment.name in labels or experiment.share == 1)
+    return assigned
 
 
 def _raise_first(outcomes: list[Any]) -> None:

@@ -9,36 +9,34 @@ from feedrank.state.keys import Keys
 from feedrank.state.ledger import Retention
 from feedrank.state.retry import transact
 from feedrank.state.store import Commit, Store
-from feedrank.state.user import User
+from feedrank.state.user import Outcome, User
 
 
 def apply_events(
     store: Store, keys: Keys, events: Sequence[Event], retention: Retention, clock: float
 ) -> list[BadInput | None]:
     keyed = list(zip(events, id_keys(event.subject for event in events).tolist(), strict=True))
-    refusals: list[BadInput | None] = [None] * len(events)
+    outcomes = [Outcome(None, False)] * len(events)
     by_owner: dict[str, list[int]] = {}
     for index, event in enumerate(events):
         by_owner.setdefault(event.owner, []).append(index)
-    forgotten_at: dict[str, float] = {}
 
     def attempt(work: dict[str, list[int]]) -> dict[str, Commit]:
         user_keys, commits = [keys.user(owner) for owner in work], {}
         values = iter(store.read([name for each in user_keys for name in (each.history, each.choices)]))
         for (owner, indices), each in zip(work.items(), user_keys, strict=True):
             user = User(each, next(values), next(values), retention, clock)
-            for index, refusal in zip(indices, user.apply([keyed[index] for index in indices]), strict=True):
-                refusals[index] = refusal
-            forgotten_at[owner] = user.choices.forgotten_at
+            for index, outcome in zip(indices, user.apply([keyed[index] for index in indices]), strict=True):
+                outcomes[index] = outcome
             if commit := user.commit():
                 commits[owner] = commit
         return commits
 
     transact(store, by_owner, attempt)
     counted = [
-        pair
-        for pair in keyed
-        if pair[0].type in COUNTED_EVENTS and pair[0].time > forgotten_at[pair[0].owner]
+        (event, key)
+        for (event, key), outcome in zip(keyed, outcomes, strict=True)
+        if event.type in COUNTED_EVENTS and not outcome.is_erased
     ]
     count_events(store, keys, counted, retention.history)
-    return refusals
+    return [outcome.refusal for outcome in outcomes]

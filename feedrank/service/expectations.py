@@ -3,20 +3,22 @@
 from collections.abc import Iterator
 from itertools import pairwise
 
+from feedrank.messages.slate import SIZE
 from feedrank.rules.cases import Expectation
 from feedrank.service.explaining import Explanation
 
 
 def failures(expect: Expectation, served: Explanation) -> Iterator[tuple[str, str]]:
     """The key of each expectation that does not hold, and what happened instead."""
-    ids, unmet = served.ids, [each.rule for each in served.slate.unmet]
+    # A test rarely has the items to fill a slate, so `size` counts only where the test names it.
+    ids, unmet = served.ids, {each.rule for each in served.slate.unmet} - ({SIZE} - set(expect.unmet or ()))
     if expect.slate is not None and list(expect.slate) != ids:
         yield "slate", f"expected the slate {listed(expect.slate)}"
     if expect.length not in (None, len(ids)):
         yield "length", f"expected a length of {expect.length}, not {len(ids)}"
     for key, item_id, wish in _misplaced(expect, served):
         yield key, f"expected {item_id} {wish}, but it {served.fate_of(item_id)}"
-    if expect.unmet is not None and set(expect.unmet) != set(unmet):
+    if expect.unmet is not None and set(expect.unmet) != unmet:
         found = [f"{each.rule}: {each.reason}" for each in served.slate.unmet]
         yield "unmet", f"expected {listed(expect.unmet)} to be unmet, not {listed(found)}"
 

@@ -6,12 +6,13 @@ from typing import Any
 
 import msgspec
 
+from feedrank.engine.context import context_of
 from feedrank.messages import BadInput, Request, Slate, pack
 from feedrank.messages.candidates import read_candidates
 from feedrank.messages.keys import id_key
+from feedrank.messages.values import field_names
 from feedrank.rules import Exclude, Pin
 from feedrank.rules.fields import context_keys, item_fields
-from feedrank.rules.rulebook import context_of
 from feedrank.service.service import Service
 from feedrank.state.items import read_item
 
@@ -26,6 +27,7 @@ CAUSES = {
     "dismissed": "was dismissed by this user",
     "muted": "is by a creator whom this user muted",
     "repeat": "was already shown in this session",
+    "masked": "has a score so far below the others that it counts as masked",
     "excluded": "is excluded by {rule}",
     "capped": "is held back by {rule}",
     "displaced": "lost to an item chosen for {rule}",
@@ -90,11 +92,14 @@ class Explanation:
         if not isinstance(rule, Exclude) or rule.if_missing == "skip":
             return ""
         context, inline = context_of(self.request), self.candidates[entry["source_rank"] - 1]
-        if unknown := [key for _, key in context_keys(rule) if context.get(key) is None]:
+        if unknown := [key for _, key in context_keys(rule) if key not in field_names(context)]:
             return f", to be safe: the request does not give {unknown[0]}"
-        lacking = [field for _, field in item_fields(rule) if inline.get(field) is None]
+        lacking = [field for _, field in item_fields(rule) if field not in field_names(inline)]
         if lacking and not self.catalogued(entry["id"]):
             return f", to be safe: it is not in the catalogue, and was sent without {lacking[0]}"
+        read = (name for _, name in (*context_keys(rule), *item_fields(rule)))
+        if unreadable := [name for name in read if name in self.slate.unreadable]:
+            return f", perhaps to be safe: some values of {unreadable[0]} cannot be read"
         return ""
 
     def account_of(self, item_id: str) -> Entry:

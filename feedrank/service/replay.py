@@ -5,6 +5,7 @@ import tempfile
 import time
 from collections import deque
 from collections.abc import Iterable, Iterator
+from dataclasses import replace
 from typing import NamedTuple
 
 from feedrank.messages import BadInput, Event, Request, decode_request
@@ -47,7 +48,8 @@ def _turn(order: int, line: Line, clock: float) -> Turn:
         request = decode_request(line.data, line.format, clock)
     except BadInput as refusal:
         return Turn(order, line, refusal)
-    if request.deadline is not None:  # in a replay, the worker gets there at the request's own time
+    request.history_time = request.now  # in a replay, a request is received at its own time
+    if request.deadline is not None:
         request.deadline = -math.inf if request.deadline < request.now else None
     return Turn(order, line, request)
 
@@ -56,17 +58,27 @@ def replay(
     service: Service, turns: Iterable[Turn], events: Iterable[tuple[Line, Event]], on_refusal: OnRefusal
 ) -> Iterator[tuple[Turn, Answer | BadInput]]:
     """With events, `turns` must be in time order. An event that gives no time counts from the start."""
-    waiting = deque(sorted(events, key=lambda pair: _due(pair[1])))
+    waiting = deque(sorted(events, key=lambda pair: _stated_time(pair[1])))
     for turn in turns:
         if isinstance(turn.request, BadInput):
             yield turn, turn.request
             continue
-        due = []
-        while waiting and _due(waiting[0][1]) <= turn.request.now:
-            due.append(waiting.popleft())
-        sum(apply_all(due, service.apply_events, on_refusal))
+        sum(apply_all(_due(waiting, turn.request.now), service.apply_events, on_refusal))
         yield turn, service.rerank([turn.request])[0]
 
 
-def _due(event: Event) -> float:
-    return event.time if event.timed else -math.inf
+def _due(waiting: deque[tuple[Line, Event]], now: float) -> Iterator[tuple[Line, Event]]:
+    """An event dated ahead counts from its receipt, unless the requests too play out the future."""
+    is_simulated = now > time.time()
+    while waiting:
+        line, event = waiting[0]
+        if is_simulated and event.stated_time is not None:
+            event = replace(event, time=event.stated_time)
+        if min(event.time, _stated_time(event)) > now:
+            return
+        waiting.popleft()
+        yield line, event
+
+
+def _stated_time(event: Event) -> float:
+    return -math.inf if event.stated_time is None else event.stated_time

@@ -10,7 +10,7 @@ from typing import Any
 
 import msgspec
 
-from feedrank.messages import BadInput, decode_event, decode_item, decode_request, pack
+from feedrank.messages import BadInput, Format, decode_event, decode_item, decode_request, pack
 from feedrank.rules import Rules, load_rules, rules_from_mapping
 from feedrank.service.service import Service
 from feedrank.state.memory import MemoryStore
@@ -41,16 +41,11 @@ class Reranker:
 
     def add_items(self, items: Iterable[Message]) -> None:
         """Merge into the catalogue. Raises BadInput, naming the item; a malformed one stops them all."""
-        self._apply("item", items, lambda packed: decode_item(packed, "msgpack"), self._service.apply_items)
+        self._apply("item", items, decode_item, self._service.apply_items)
 
     def add_events(self, events: Iterable[Message]) -> None:
         """Raises BadInput, naming the event; a malformed one stops them all."""
-        self._apply(
-            "event",
-            events,
-            lambda packed: decode_event(packed, "msgpack", time.time()),
-            self._service.apply_events,
-        )
+        self._apply("event", events, decode_event, self._service.apply_events)
 
     def rerank(self, request: Message) -> dict[str, Any]:
         """The slate. Raises BadInput."""
@@ -66,7 +61,7 @@ class Reranker:
         self,
         noun: str,
         messages: Iterable[Message],
-        decode: Callable[[bytes], Decoded],
+        decode: Callable[[bytes, Format, float], Decoded],
         apply: Callable[[Sequence[Decoded]], list[BadInput | None]],
     ) -> None:
         if isinstance(messages, Mapping):
@@ -74,7 +69,7 @@ class Reranker:
         decoded: list[Decoded] = []
         for message in messages:
             try:
-                decoded.append(decode(pack(message)))
+                decoded.append(decode(pack(message), "msgpack", time.time()))
             except BadInput as error:
                 raise BadInput(error.cause, f"{noun} {len(decoded) + 1}: {error}") from None
         with self._lock:

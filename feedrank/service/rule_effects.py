@@ -13,10 +13,10 @@ from functools import lru_cache
 from typing import NamedTuple
 
 from feedrank.engine.rerank import Result
+from feedrank.engine.rulebook import Choice, Rulebook
 from feedrank.messages import BadInput, Request, Slate
 from feedrank.rules import Boost, Condition, Exclude, Novelty, Pin, Policy, Quota, Rule, Rules
 from feedrank.rules.plan import Plan
-from feedrank.rules.rulebook import Rulebook
 from feedrank.service.batch import Answer
 from feedrank.service.options import Options
 from feedrank.service.service import Service
@@ -73,7 +73,7 @@ class RuleEffects:
 def rules_of(plan: Plan) -> list[Rule]:
     """Those that apply to the plan's requests."""
     names = {*plan.limit_rules, *(rule.name for rule in (*plan.exclusions, *plan.boosts))}
-    return [rule for rule in plan.policy.rules if rule.name in names]
+    return [rule for rule in plan.rules if rule.name in names]
 
 
 class _ProbingRulebook(Rulebook):
@@ -82,9 +82,10 @@ class _ProbingRulebook(Rulebook):
     substitute: Plan | None = None
     latest: Plan
 
-    def plan(self, request: Request, experiments: tuple[str, ...], is_first_page: bool) -> Plan:
-        self.latest = self.substitute or super().plan(request, experiments, is_first_page)
-        return self.latest
+    def choose(self, request: Request, is_first_page: bool) -> Choice:
+        choice = super().choose(request, is_first_page)
+        self.latest = self.substitute or choice.plan
+        return choice._replace(plan=self.latest)
 
 
 class ProbingService(Service):
@@ -127,14 +128,14 @@ class ProbingService(Service):
         return answer.result if isinstance(answer, Answer) else None
 
     def _compile_probes(self, plan: Plan) -> list[tuple[Rule, Plan, Plan]]:
-        rules, columns = rules_of(plan), self._rulebook.columns
+        rules, fields = rules_of(plan), self._rulebook.fields
         novelty = Novelty.model_construct(repeat_in_session=plan.novelty.repeat_in_session)
         scores_only = Policy().model_copy(update={"novelty": novelty})
         return [
             (
                 rule,
-                Plan(plan.policy, [other for other in rules if other is not rule], plan.size, columns),
-                Plan(scores_only, _marking(rule, rules), 0, columns),
+                Plan(plan.policy, [other for other in rules if other is not rule], plan.size, fields),
+                Plan(scores_only, _marking(rule, rules), 0, fields),
             )
             for rule in rules
         ]

@@ -1,17 +1,17 @@
 """Read state, rerank, record: the same for Kafka, files and Python callers."""
 
 import time
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 
+from feedrank.engine.rulebook import Rulebook
 from feedrank.messages import BadInput, Event, ItemUpdate, Request
 from feedrank.rules import Rules
-from feedrank.rules.rulebook import Rulebook
 from feedrank.service.batch import Answer, Batch, Setup
 from feedrank.service.events import apply_events
 from feedrank.service.options import Options
 from feedrank.service.warm_up import compile_kernels
 from feedrank.state.cache import ItemCache
-from feedrank.state.items import update_items
+from feedrank.state.items import known_ids, update_items
 from feedrank.state.keys import Keys
 from feedrank.state.store import Store
 
@@ -49,24 +49,31 @@ class Service:
 
     def rerank(self, requests: Sequence[Request]) -> list[Answer | BadInput]:
         """Each request sees what the earlier ones recorded. A slate is stored before it is returned."""
-        return [
-            answer for part in _parts(requests) for answer in Batch(self.setup, part, self._clock()).answers()
-        ]
+        clock = self._present(request.history_time for request in requests)
+        return [answer for part in _parts(requests) for answer in Batch(self.setup, part, clock).answers()]
 
     def rerank_degraded(self, requests: Sequence[Request]) -> list[Answer | BadInput]:
         """For when the store is away. Mutes, history and recent item changes are unknown; slates say so."""
         return Batch(self.setup, requests, self._clock()).degraded_answers()
 
     def apply_events(self, events: Sequence[Event]) -> list[BadInput | None]:
-        return apply_events(self.store, self.keys, events, self.options.retention, self._clock())
+        clock = self._present(event.time for event in events)
+        return apply_events(self.store, self.keys, events, self.options.retention, clock)
 
     def apply_items(self, updates: Sequence[ItemUpdate]) -> list[BadInput | None]:
-        return update_items(self.store, self.keys, updates)
+        return update_items(self.store, self.keys, updates, self._clock())
+
+    def known_items(self, ids: Sequence[str]) -> set[str]:
+        return known_ids(self.store, self.keys, ids)
+
+    def _present(self, receipts: Iterable[float]) -> float:
+        """No earlier than the messages were received, which a replay may set in the future."""
+        return max(self._clock(), max(receipts, default=0.0))
 
     def _set_up(self, rulebook: Rulebook, cache: ItemCache | None) -> Setup:
-        if cache is None or (cache.table.fields, cache.with_counts) != (rulebook.columns, rulebook.explores):
+        if cache is None or (cache.table.fields, cache.with_counts) != (rulebook.fields, rulebook.explores):
             cache = ItemCache(
-                self.store, self.keys, rulebook.columns, rulebook.explores, self.options.cache_bytes
+                self.store, self.keys, rulebook.fields, rulebook.explores, self.options.cache_bytes
             )
         return Setup(self.store, self.keys, rulebook, cache, self.options)
 

@@ -3,9 +3,9 @@
 from collections.abc import Iterable
 from functools import cache
 
+from feedrank.engine.rulebook import Rulebook
 from feedrank.messages import BadInput, decode_event, decode_item, decode_request, pack
 from feedrank.rules import rules_from_mapping
-from feedrank.rules.rulebook import Rulebook
 from feedrank.service.batch import Batch, Setup
 from feedrank.service.events import apply_events
 from feedrank.service.options import Options
@@ -20,7 +20,10 @@ _EVENTS = [
     {"type": "click", "user_id": "u", "item_id": "a"},
     {"type": "mute", "user_id": "u", "creator": "m"},
 ]
-_CANDIDATES = [{"id": "a", "score": 2, "topics": "é"}, {"id": "b", "score": 1, "creator": "d"}]
+_CANDIDATES = [
+    {"id": "a", "score": 2, "topics": "é"},
+    {"id": "b", "score": 1, "embedding": ["1"], "n": "0.5"},
+]
 
 
 def compile_kernels(methods: Iterable[str]) -> None:
@@ -42,16 +45,15 @@ def _rehearse(method: str) -> None:
                 "type": "quota",
                 "per": "creator",
                 "max": 1,
-                "when": {"surface": {"not": "x"}, "score": {"not": 0}},
+                "where": {"n": {"lt": 1}},
+                "when": {"surface": {"not": "x"}},
             }
         ],
     }
     store, options, rulebook = MemoryStore(), Options(), Rulebook(rules_from_mapping(rules))
     keys = Keys(options.namespace)
-    setup = Setup(
-        store, keys, rulebook, ItemCache(store, keys, rulebook.columns, True, most_bytes=1), options
-    )
-    update_items(store, keys, [decode_item(pack(item), "msgpack") for item in _ITEMS])
+    setup = Setup(store, keys, rulebook, ItemCache(store, keys, rulebook.fields, True, most_bytes=1), options)
+    update_items(store, keys, [decode_item(pack(item), "msgpack", _NOW) for item in _ITEMS], _NOW)
     apply_events(
         store, keys, [decode_event(pack(e), "msgpack", _NOW) for e in _EVENTS], options.retention, _NOW
     )

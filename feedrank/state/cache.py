@@ -11,7 +11,7 @@ import numpy as np
 
 from feedrank.engine.table import ItemTable
 from feedrank.jit import Array
-from feedrank.rules.conditions import Column
+from feedrank.rules.conditions import ItemFields
 from feedrank.state.counts import COUNTS
 from feedrank.state.eviction import compact, touch
 from feedrank.state.items import FIELDS_AT
@@ -27,7 +27,7 @@ _ITEMS_AT_ONCE = 2048  # the table reserves room by the bytes that it is handed
 
 class ItemCache:
     def __init__(
-        self, store: Store, keys: Keys, fields: Sequence[Column], with_counts: bool, most_bytes: int
+        self, store: Store, keys: Keys, fields: ItemFields, with_counts: bool, most_bytes: int
     ) -> None:
         self._store, self._keys, self._most_bytes = store, keys, most_bytes
         self.table, self.with_counts = ItemTable(fields, most_bytes), with_counts

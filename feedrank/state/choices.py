@@ -57,8 +57,17 @@ class Choices:
                 raise over_limit(len(decided) + 1, MAX_CHOICES, f"{event.type} events of one user")
             del decided[min(undone)[1]]
         time, _ = decided.get(event.subject, (-math.inf, False))
-        if event.time > time or (event.time == time and (is_on or not event.timed)):
+        if event.time > time or (event.time == time and (is_on or event.is_dated_by_receipt)):
             decided[event.subject] = event.time, is_on
+
+    def bound_times(self, clock: float, just_before: float) -> None:
+        """Format 1 can hold a producer's time as it was sent. One after `clock` becomes `just_before`."""
+        for decided in self.decisions.values():
+            for subject, (time, is_on) in decided.items():
+                if time > clock:
+                    decided[subject] = just_before, is_on
+        if self.forgotten_at > clock:
+            self.forgotten_at = just_before
 
     def forget(self, until: float) -> None:
         self.forgotten_at = until

@@ -2,7 +2,8 @@
 
 from hashlib import blake2b
 
-from feedrank.messages import Id
+from feedrank.messages import Id, Request, pack
+from feedrank.messages.values import fold
 
 FORMAT_VERSION = 1
 
@@ -15,9 +16,24 @@ def session_digest(session_id: Id | None) -> int:
     return digest("" if session_id is None else str(session_id))
 
 
-def slate_digest(session_id: Id | None, request_id: Id) -> int:
-    session = "" if session_id is None else str(session_id)
-    return digest(f"{len(session)}:{session}{request_id}")
+def request_digest(request: Request) -> int:
+    """Of its session and id alone."""
+    session = "" if request.session_id is None else str(request.session_id)
+    return digest(f"{len(session)}:{session}{request.request_id}")
+
+
+def repeat_digest(request: Request, of_request: int) -> int:
+    """The same for a request and its repeats: those with its id, surface, page and candidate ids.
+
+    Nothing tells anonymous callers apart, so for them all that shapes the slate must be the same too.
+    """
+    place = f"{request.page}:{request.surface and fold(request.surface)}"
+    combined = of_request + request.candidates.key_sum + digest(place)
+    if request.owner is None:
+        asked = request.size, request.context, request.followed, request.intents, request.experiments
+        contents = blake2b(request.candidates.packed + pack((*asked, request.explain)), digest_size=8)
+        combined += int.from_bytes(contents.digest())
+    return (combined + 2**63) % 2**64 - 2**63 or 1
 
 
 def _hex(number: int) -> int:

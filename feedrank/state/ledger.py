@@ -12,12 +12,15 @@ from feedrank.engine.history import ENTRY, KINDS
 from feedrank.jit import Array, inline, kernel, stage
 from feedrank.jit.arrays import falling_order
 from feedrank.jit.keys import empty_slots, slot_of
+from feedrank.messages.times import CLOCK_SKEW
 
 _ENTRY = struct.Struct("<qIB")
 DAY = 86400
 MAX_STORED_KEYS = 4096
 MAX_TALLIES = 20_000
 MAX_SESSION_ITEMS = 20_000
+# The kinds whose time is when something happened, not when it ends.
+PAST_KINDS = kinds.SERVED, kinds.SEEN, kinds.CLICKED, kinds.CREATOR_SERVED, kinds.EVENT_ID
 
 
 @dataclass(frozen=True)
@@ -55,6 +58,25 @@ def read_entries(data: bytes) -> Array:
 
 def packed_entries(entries: Iterable[tuple[int, int, int]]) -> bytes:
     return b"".join([_ENTRY.pack(*entry) for entry in entries])
+
+
+@kernel
+def is_ahead(entries: Array, clock: float) -> bool:
+    """Format 1 can hold a producer's time as it was sent, however far ahead."""
+    for entry in entries:
+        if entry.time <= clock + CLOCK_SKEW:
+            break
+        if entry.kind in PAST_KINDS:
+            return True
+    return False
+
+
+def bounded(entries: Array, clock: float, longest_cap: int) -> Array:
+    """As if what is dated ahead had happened now. They are then out of order."""
+    repaired, is_tally = entries.copy(), entries["kind"] == kinds.TIMED_TALLY
+    for chosen, latest in ((np.isin(entries["kind"], PAST_KINDS), clock), (is_tally, clock + longest_cap)):
+        repaired["time"][chosen] = np.minimum(entries["time"][chosen], int(latest))
+    return repaired
 
 
 @inline

@@ -20,8 +20,8 @@ def erase(store: Store, keys: Keys, owner: str, retention: Retention, now: float
     def attempt(_: dict[str, None]) -> dict[str, Commit]:
         history, choices = store.read([user_keys.history, user_keys.choices])
         user = User(user_keys, history, choices, retention, now)
-        marker = msgspec.msgpack.encode(StoredChoices(max(now, user.choices.forgotten_at)))
-        user.apply([(Event("forget", owner, "", math.inf, timed=True, event_id=None), 0)])
+        marker = msgspec.msgpack.encode(StoredChoices(now))
+        user.apply([(Event("forget", owner, "", math.inf, math.inf, None), 0)])
         commit = user.commit()
         assert commit is not None
         writes = [w._replace(value=marker) if w.key == user_keys.choices else w for w in commit.writes]

@@ -13,15 +13,18 @@ from feedrank.messages import (
     decode_item,
     decode_request,
 )
+from feedrank.messages.item import Origin, withdrawal
+from feedrank.messages.tombstone import ids_in_key
 from feedrank.service import Answer, Service
 from feedrank.worker.batch import Headers, Record
 from feedrank.worker.fitting import Asked, Fitting
 from feedrank.worker.isolation import as_bad_input, results_of
-from feedrank.worker.letters import Caller, Letter, Letters, no_such_route
+from feedrank.worker.letters import REPLAY_HEADER, Caller, Letter, Letters, no_such_route
 from feedrank.worker.metrics import Metrics
 from feedrank.worker.outbox import Outbox
 from feedrank.worker.replies import Route, reply_route
 from feedrank.worker.settings import WorkerSettings
+from feedrank.worker.tombstones import Tombstone, resolve
 
 CONTENT_TYPES: dict[bytes, Format] = {
     b"application/json": "json",
@@ -40,7 +43,7 @@ class Handlers:
         self._letters = Letters(settings.topics, self._count_refusal)
 
     def items(self, records: Sequence[Record]) -> list[Letter]:
-        return self._apply("items", records, _read_item, self._service.apply_items)
+        return self._apply("items", records, _read_item, self._apply_items)
 
     def events(self, records: Sequence[Record]) -> list[Letter]:
         return self._apply("events", records, _read_event, self._service.apply_events)
@@ -59,6 +62,11 @@ class Handlers:
         self._metrics.count_slates([each for each in answers if not isinstance(each, BadInput)])
         self._metrics.count_cache(self._service.setup.cache)
         return letters
+
+    def _apply_items(self, changes: list[ItemUpdate | Tombstone]) -> list[BadInput | None]:
+        updates = resolve(changes, self._service, self._metrics)
+        refusals = iter(self._service.apply_items([update for each in updates for update in each]))
+        return [next(filter(None, [next(refusals) for _ in each]), None) for each in updates]
 
     def _rerank_degraded(self, asked: Sequence[Asked]) -> list[Answer | BadInput]:
         return self._service.rerank_degraded([request for _, request in asked])
@@ -124,9 +132,21 @@ def _decoded[Message](
         return as_bad_input(error)
 
 
-def _read_item(record: Record, format: Format) -> ItemUpdate:
-    update = decode_item(record.value, format, record.key)
-    update.origin = record.offset, record.timestamp
+def _read_item(record: Record, format: Format) -> ItemUpdate | Tombstone:
+    received_at = _time_of(record)
+    if record.value is None:
+        readings = [withdrawal(item_id, received_at) for item_id in ids_in_key(record.key)]
+        return Tombstone(record.key or b"", [_with_origin(each, record) for each in readings])
+    return _with_origin(decode_item(record.value, format, received_at), record)
+
+
+def _with_origin(update: ItemUpdate, record: Record) -> ItemUpdate:
+    first_offset = dict(record.headers).get(REPLAY_HEADER) or b""
+    update.is_from_the_past = first_offset.isdigit() and len(first_offset) < 19
+    offset = int(first_offset) if update.is_from_the_past else record.offset
+    update.origin = Origin(
+        offset, record.timestamp if record.timestamp >= 0 else int(update.received_at * 1000)
+    )
     return update
 
 
@@ -139,4 +159,6 @@ def _read_request(record: Record, format: Format) -> Request:
 
 
 def _time_of(record: Record) -> float:
-    return record.timestamp / 1000 if record.timestamp >= 0 else time.time()
+    """When it was received. The record's own time makes a replay repeatable, but its producer may set it."""
+    now = time.time()
+    return min(now, record.timestamp / 1000) if record.timestamp >= 0 else now

@@ -17,6 +17,8 @@ log = logging.getLogger(__name__)
 MAX_LETTER_BYTES = MAX_MESSAGE_BYTES + 2**16
 MAX_ERROR_CHARACTERS = 500
 NOTE_PREFIX = "feedrank-dead-"
+# On a replayed item update: the offset at which it was first sent, so that it cannot undo later ones.
+REPLAY_HEADER = "feedrank-first-offset"
 # What a header costs beyond its text, at most.
 HEADER_OVERHEAD = 10
 

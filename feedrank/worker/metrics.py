@@ -2,7 +2,7 @@
 
 import collections
 import time
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from contextlib import AbstractContextManager
 
 from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram, ProcessCollector
@@ -37,6 +37,12 @@ class Metrics:
                 self.refused.labels(topic, cause)
         self._dropped = self._counter("dropped", "Candidates dropped.", "cause")
         self._unmet = self._counter("unmet", "Slates that did not meet a rule.", "rule")
+        self._unreadable = self._counter("unreadable", "Values that a rule could not read.", "field")
+        self.doubtful_tombstones = self._counter(
+            "doubtful_tombstones", "Tombstones whose key names no known item, or several.", "problem"
+        )
+        for problem in ("unknown", "ambiguous"):
+            self.doubtful_tombstones.labels(problem)
         self._unembedded = self._counter("unembedded", "Candidates without a usable embedding.")
         self._distance = self._counter("distance", "Sum of mean pairwise distances.", "order")
         self._distance_samples = self._counter("distance_samples", "Slates whose distances were measured.")
@@ -71,11 +77,8 @@ class Metrics:
         if not results:
             return
         self._kinds["degraded" if results[0].slate.degraded else "new"].inc(len(results))
-        dropped: dict[str, int] = {}
-        for result in results:
-            for cause, count in result.slate.dropped.items():
-                dropped[cause] = dropped.get(cause, 0) + count
-        _add(self._dropped, dropped)
+        _add(self._dropped, _summed(result.slate.dropped for result in results))
+        _add(self._unreadable, _summed(result.slate.unreadable for result in results))
         if rules := [unmet.rule for result in results for unmet in result.slate.unmet]:
             _add(self._unmet, collections.Counter(rules))
         if unembedded := sum(result.unembedded for result in results):
@@ -110,6 +113,14 @@ class Metrics:
     ) -> dict[str, Histogram]:
         family = Histogram(f"feedrank_{name}", meaning, [label], buckets=buckets, registry=self.registry)
         return {value: family.labels(value) for value in values}
+
+
+def _summed(tallies: Iterable[Mapping[str, int]]) -> dict[str, int]:
+    total: dict[str, int] = {}
+    for tally in tallies:
+        for name, count in tally.items():
+            total[name] = total.get(name, 0) + count
+    return total
 
 
 def _add(counter: Counter, amounts: Mapping[str, float]) -> None:

@@ -12,8 +12,8 @@ from typing import NamedTuple
 
 from prometheus_client import disable_created_metrics
 
+from feedrank.engine.rulebook import Rulebook
 from feedrank.rules import Rules, RulesError
-from feedrank.rules.rulebook import Rulebook
 from feedrank.service import Options, Service
 from feedrank.service.following import RulesFollower
 from feedrank.state.format_version import NewerFormat, format_key, refuse_newer

@@ -16,6 +16,9 @@ def play(stage, requests, faults, report=print):
     """Sends at least `requests`. Raises AssertionError at a hang, or at a worker that ends unasked."""
     join_before_the_first_commit(stage)
     source, rounds = stage.source("steady"), math.ceil(requests / REQUESTS_PER_ROUND)
+    source.retried_requests()
+    source.flush()
+    stage.settle()
     stream = Stream(source, rounds / (len(faults) * SECONDS_PER_FAULT), MOST_LOAD * rounds)
     stream.start()
     try:
@@ -29,6 +32,7 @@ def play(stage, requests, faults, report=print):
         source.round()
     source.flush()
     stage.settle()
+    source.retried_requests()
     source.closing_requests()
     source.flush()
     stage.settle()

@@ -57,7 +57,7 @@ def without(evidence, prefix):
 
 
 def shortened(evidence, prefix):
-    slate = next(slate for slate in slates_of(evidence, prefix) if slate["items"])
+    slate = next(slate for slate in reversed(slates_of(evidence, prefix)) if slate["items"])
     return [msgpack.packb({**slate, "items": slate["items"][1:]}), *evidence.answers]
 
 
@@ -70,10 +70,16 @@ def clicks(evidence):
     [
         ("requests lost", "answers", lambda e: without(e, "steady")),
         ("refusals lost", "answers", lambda e: without(e, "oversized")),
-        ("answers nobody asked for", "requests", lambda e: e.requests[1:]),
+        ("answers nobody asked for", "requests", lambda e: [r for r in e.requests if "session_id" in r]),
         ("duplicates that differ", "answers", lambda e: shortened(e, "steady")),
         ("pages that repeat or skip", "requests", lambda e: e.requests[::-1]),
-        ("mutes or takedowns lost", "answers", lambda e: shortened(e, "closing")),
+        ("mutes or takedowns lost", "answers", lambda e: shortened(e, "closing")[::-1]),
+        (
+            "mutes or takedowns lost",
+            "answers",
+            lambda e: [*e.answers, msgpack.packb(slates_of(e, "retried")[0])],
+        ),
+        ("duplicates that differ", "answers", lambda e: shortened(e, "retried")[::-1]),
         ("dead letters lost or wrong", "dead_letters", lambda e: []),
         ("users miscounted", "answers", lambda e: shortened(e, "steady")),
         ("items miscounted", "events", lambda e: [*e.events, clicks(e)[0]]),

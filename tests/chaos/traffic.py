@@ -14,6 +14,7 @@ ITEMS = 2000
 # Items that may be withdrawn. Requests carry some at a low score, which keeps them in the workers' caches.
 DOOMED = [f"doomed-{number}" for number in range(400)]
 MUTABLE = [f"muted-{number}" for number in range(12)]
+RETRIED = "retried"
 ROUNDS_PER_USER = 5
 BAD = ("chaos", b"bad")
 FLUSH_SECONDS = 180
@@ -52,6 +53,16 @@ class Source:
         )
         if self._random.random() < 0.02:
             self.send(self.topics.items, None, key=self._random.choice(DOOMED).encode())
+
+    def retried_requests(self):
+        """Sent before the faults and again after them, when some of their items have been withdrawn.
+
+        With a key, the answers to each stay in order.
+        """
+        for number in range(self._partitions):
+            candidates = [{"id": name, "score": 1} for name in DOOMED]
+            request = {"request_id": f"{RETRIED}-{number}", "size": len(DOOMED), "candidates": candidates}
+            self.send(self.topics.candidates, request, key=b"%d" % number, partition=number)
 
     def closing_requests(self):
         """For when all else is applied: what is left of the doomed items, and of each user's creators."""

@@ -13,10 +13,11 @@ from tests.chaos.evidence import gather
 
 def violations(evidence, store):
     """For each promise, what broke it."""
-    first, differing = {}, []
+    first, last, differing, barred = {}, {}, [], _barred(evidence)
     for value in evidence.answers:
         request_id = msgpack.unpackb(value)["request_id"]
-        if first.setdefault(request_id, value) != value:
+        last[request_id] = value
+        if first.setdefault(request_id, value) != value and not _is_repeat(value, first[request_id], barred):
             differing.append(request_id)
     answers = {request_id: msgpack.unpackb(value) for request_id, value in first.items()}
     slates = {request_id: answer for request_id, answer in answers.items() if "error" not in answer}
@@ -30,12 +31,29 @@ def violations(evidence, store):
         "answers nobody asked for": sorted(answers.keys() - asked - refusable),
         "duplicates that differ": differing,
         "pages that repeat or skip": list(_wrong_pages(evidence.requests, slates)),
-        "mutes or takedowns lost": list(_wrong_closings(evidence, slates)),
+        "mutes or takedowns lost": list(_wrong_closings(evidence, last, barred)),
         "dead letters lost or wrong": _wrong_dead_letters(evidence),
         "users miscounted": list(audit.miscounted_users(evidence, slates, store)),
         "items miscounted": list(audit.miscounted_items(evidence, store)),
         "item updates lost": list(audit.items_with_lost_updates(evidence, store)),
     }
+
+
+def _barred(evidence):
+    """By user, the ids that are withdrawn or muted by the end. A mutable item has its creator's name."""
+    withdrawn = {update["id"] for update in evidence.items if "deleted" in update}
+    barred = defaultdict(withdrawn.copy)
+    for event in evidence.events:
+        if event["type"] == "mute":
+            barred[event["user_id"]].add(event["creator"])
+    return barred
+
+
+def _is_repeat(value, first_value, barred):
+    """It may lack items that are barred, and must be the same in all else."""
+    repeat, first = msgpack.unpackb(value), msgpack.unpackb(first_value)
+    may_lack = barred[first.get("user_id")] - set(_ids(repeat))
+    return repeat == first | {"items": [item for item in first["items"] if item["id"] not in may_lack]}
 
 
 def _readable_ids(values):
@@ -60,15 +78,11 @@ def _wrong_pages(requests, slates):
                 yield request["request_id"]
 
 
-def _wrong_closings(evidence, slates):
-    withdrawn, muted = {update["id"] for update in evidence.items if "deleted" in update}, defaultdict(set)
-    for event in evidence.events:
-        if event["type"] == "mute":
-            muted[event["user_id"]].add(event["creator"])
+def _wrong_closings(evidence, last_answers, barred):
     for request in evidence.requests:
-        if "session_id" not in request and (slate := slates.get(request["request_id"])):
-            allowed = set(request["candidates"]) - withdrawn - muted[request.get("user_id")]
-            if set(_ids(slate)) != allowed:
+        if "session_id" not in request and (value := last_answers.get(request["request_id"])):
+            allowed = set(request["candidates"]) - barred[request.get("user_id")]
+            if set(_ids(msgpack.unpackb(value))) != allowed:
                 yield request["request_id"]
 
 

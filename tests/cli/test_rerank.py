@@ -1,5 +1,6 @@
 import gzip
 import json
+import time
 import uuid
 
 import pyarrow
@@ -13,6 +14,7 @@ from feedrank.rules import load_rules
 from feedrank.service import Service
 from feedrank.state.redis import RedisStore
 from tests.engine.feed import NOW, ids, ranked
+from tests.fit.feed import feedrank, json_lines
 
 REQUESTS = [
     {"request_id": n, "user_id": f"u{n}", "time": NOW, "candidates": ranked("a", "b", "c")} for n in range(2)
@@ -117,3 +119,11 @@ def test_load_fills_redis(file, redis_url):
     )
     (answer,) = Service(RedisStore(redis_url), load_rules(None)).rerank([request])
     assert [item.id for item in answer.result.slate.items] == [kept]
+
+
+def test_events_dated_ahead_count_from_their_receipt(tmp_path):
+    ahead = {"user_id": "u", "time": time.time() + 10**8}
+    events = [{"type": "forget", **ahead}, {"type": "dismiss", "item_id": "a", **ahead}]
+    request = {"request_id": 1, "user_id": "u", "candidates": [{"id": name, "score": 1} for name in "ab"]}
+    requests, events = json_lines(tmp_path / "requests", [request]), json_lines(tmp_path / "events", events)
+    assert ids(json.loads(feedrank("rerank", requests, "--events", events).stdout)) == ["b"]

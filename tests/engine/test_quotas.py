@@ -15,7 +15,10 @@ def creators(item_ids):
 def test_a_cap_holds_in_its_top_and_shortens_the_slate_if_it_must():
     assert creators(Feed(rules("type: quota, per: creator, max: 2, top: 4")).ids(by("aaaabbb"))) == "aabbaab"
     slate = Feed(rules("type: quota, per: creator, max: 2")).slate(by("aaaab"))
-    assert (creators(ids(slate)), slate["unmet"]) == ("aab", [])
+    assert creators(ids(slate)) == "aab"
+    assert slate["unmet"] == [
+        {"rule": "size", "reason": "3 of 10 items, since other candidates are kept out by r0"}
+    ]
 
 
 def test_a_soft_cap_gives_way_as_little_as_it_can_and_says_so():

@@ -52,7 +52,7 @@ def test_visitors_without_ids_share_nothing(nobody):
 def test_a_repeated_request_gets_the_same_slate_and_counts_once():
     feed = Feed("size: 2")
     first = feed.slate(SIX, session_id=7, request_id=42)
-    assert feed.slate(SIX[3:], session_id="7", request_id="42") == first
+    assert feed.slate(SIX[::-1], session_id="7", request_id="42") == first
     assert feed.ids(SIX, session_id=7) == ["c", "d"]
     assert feed.ids(SIX[3:], session_id=7, request_id=42, user_id="other") == ["d", "e"]
 
@@ -112,6 +112,9 @@ def test_the_slate_echoes_ids_scores_and_payloads_as_sent():
         "request_id": 1,
         "user_id": 2,
         "session_id": "3",
+        "surface": None,
+        "page": 1,
+        "unreadable": {},
         "rules_version": slate["rules_version"],
         "experiments": [],
         "items": [

@@ -32,7 +32,9 @@ class Feed:
         self.service = Service(store, rules or load_rules(None), Options(namespace=namespace), clock)
 
     def items(self, *items):
-        assert not any(self.service.apply_items([decode_item(msgpack.packb(i), "msgpack") for i in items]))
+        assert not any(
+            self.service.apply_items([decode_item(msgpack.packb(i), "msgpack", self.clock()) for i in items])
+        )
 
     def events(self, *events):
         decoded = [decode_event(msgpack.packb(event), "msgpack", self.clock()) for event in events]

@@ -70,7 +70,15 @@ def _floors(case, rule, length):
 
 def hard_counts(case, length):
     quotas = [rule for rule in case.rules if rule["type"] == "quota" and not rule.get("soft")]
-    return [count for rule in quotas for count in _caps(case, rule, length)]
+    counts = [count for rule in quotas for count in _caps(case, rule, length)]
+    for rule in (rule for rule in case.rules if rule.get("only")):
+        others = tuple(position for position in range(length) if position + 1 not in _positions(rule))
+        counts.append(Count(_matching(case, rule), others, 0, 0))
+    return counts
+
+
+def _positions(pin):
+    return pin["position"] if isinstance(pin["position"], list) else [pin["position"]]
 
 
 def wishes(case, length):
@@ -78,12 +86,8 @@ def wishes(case, length):
     found = []
     for rule in (rule for rule in case.rules if rule["type"] == "pin"):
         members = _matching(case, rule)
-        positions = rule["position"] if isinstance(rule["position"], list) else [rule["position"]]
-        for position in positions:
+        for position in _positions(rule):
             found.append(Wish(rule["name"], [Count(members, (position - 1,)[: position <= length], 1, 1)]))
-        if rule.get("only"):
-            others = tuple(position for position in range(length) if position + 1 not in positions)
-            found.append(Wish(rule["name"], [Count(members, others, 0, 0)]))
     for rule in (rule for rule in case.rules if rule["type"] == "quota"):
         soft_caps = _caps(case, rule, length) if rule.get("soft") else []
         found.append(Wish(rule["name"], soft_caps + _floors(case, rule, length)))

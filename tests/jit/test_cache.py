@@ -9,6 +9,7 @@ from pathlib import Path
 import pytest
 
 import feedrank
+from feedrank.jit import cache
 
 PROGRAM = """
 {first}
@@ -76,3 +77,15 @@ def test_only_portable_kernels_serve_another_cpu(run, tmp_path):
     shutil.rmtree(tmp_path / "cache")
     assert run(PORTABLY) == "32 compiled"
     assert [run(), run(**elsewhere)] == ["32 loaded", "32 loaded"]
+
+
+@pytest.mark.parametrize("constants", ["messages/errors.py", "messages/times.py", "rules/scalars.py"])
+def test_a_change_to_a_file_without_kernels_is_compiled_afresh(constants, tmp_path, monkeypatch):
+    package = tmp_path / "feedrank"
+    shutil.copytree(Path(feedrank.__file__).parent, package, ignore=shutil.ignore_patterns("sample", "*.pyc"))
+    monkeypatch.setattr(cache, "_ROOT", package)
+    digest = cache._source_digest.__wrapped__
+    before = digest("engine"), digest("state")
+    with (package / constants).open("a") as file:
+        file.write("CHANGED = 1\n")
+    assert {digest("engine"), digest("state")}.isdisjoint(before)

@@ -6,6 +6,7 @@ import msgpack
 import pytest
 
 from feedrank.messages import BadInput, decode_event, decode_item, decode_request, encode_answer, error_answer
+from feedrank.messages.tombstone import ids_in_key
 
 TEN_O_CLOCK = 1798884000
 
@@ -116,7 +117,7 @@ def test_a_bad_event_is_named(event, cause):
 
 def test_an_embedding_is_a_list_or_float32_bytes():
     for embedding in ([0.5, -2], struct.pack("<2f", 0.5, -2)):
-        item = decode_item(msgpack.packb({"id": 1, "embedding": embedding}), "msgpack")
+        item = decode_item(msgpack.packb({"id": 1, "embedding": embedding}), "msgpack", 0)
         assert item.fields["embedding"] == struct.pack("<2f", 0.5, -2)
 
 
@@ -134,10 +135,38 @@ def test_an_embedding_is_a_list_or_float32_bytes():
 )
 def test_a_bad_item_is_named(item, cause):
     with pytest.raises(BadInput, match=cause):
-        decode_item(msgpack.packb(item), "msgpack")
+        decode_item(msgpack.packb(item), "msgpack", 0)
 
 
-def test_a_tombstone_withdraws_the_item_that_its_key_names():
-    assert decode_item(None, "msgpack", b"42").fields == {"id": "42", "deleted": True}
+@pytest.mark.parametrize(
+    ("key", "likeliest"),
+    [
+        (b"a", "a"),
+        (b"42", "42"),
+        (b"1234", "1234"),
+        ("Åse 7".encode(), "Åse 7"),
+        (b"a7\r\n", str(int.from_bytes(b"a7\r\n"))),
+        (b"q17\r\n", "q17"),
+        (b'"a"', "a"),
+        (b'{"id": 7}', "7"),
+        (b'{"video_id": "v1"}', "v1"),
+        (b'{"tenant": 1, "id": 7}', "7"),
+        (b'{"schema": {"type": "struct"}, "payload": {"id": 7}}', "7"),
+        (b'{"schema": null, "payload": "a"}', "a"),
+        (b"Struct{id=7}", "7"),
+        ((7).to_bytes(2), "7"),
+        ((10).to_bytes(4), "10"),
+        ((-7).to_bytes(8, signed=True), "-7"),
+        (msgpack.packb("abcd"), "abcd"),
+        (msgpack.packb({"id": 70000}), "70000"),
+        (bytes(range(16)), "00010203-0405-0607-0809-0a0b0c0d0e0f"),
+    ],
+)
+def test_a_tombstones_key_is_read_however_it_was_serialized(key, likeliest):
+    assert ids_in_key(key)[0] == likeliest
+
+
+@pytest.mark.parametrize("key", [None, b"", b"\0\0\0\0\1\x02a"])
+def test_a_key_that_names_nothing_is_refused(key):
     with pytest.raises(BadInput, match="tombstone"):
-        decode_item(None, "msgpack", None)
+        ids_in_key(key)

@@ -89,10 +89,19 @@ def test_durations(typed, seconds):
         ("age: {gte: 2h}", [Condition("age", "gte", bound=7200)]),
         ("followed: Yes", [Condition("followed", "any_of", ("true",))]),
         ("seen: {not: true}", [Condition("seen", "any_of", ("false",))]),
-        ("a: {lt: 2027-01-05}", [Condition("a", "lt", bound=unix("2027-01-05T00:00Z"))]),
-        ("a: {lte: 2027-01-05}", [Condition("a", "lt", bound=unix("2027-01-06T00:00Z"))]),
-        ("a: {gt: 2027-01-05}", [Condition("a", "gte", bound=unix("2027-01-06T00:00Z"))]),
-        ("published_at: {gt: 1799103600000}", [Condition("published_at", "gt", bound=1799103600)]),
+        ("a: {lt: 2027-01-05}", [Condition("a", "lt", bound=unix("2027-01-05T00:00Z"), compares_times=True)]),
+        (
+            "a: {lte: 2027-01-05}",
+            [Condition("a", "lt", bound=unix("2027-01-06T00:00Z"), compares_times=True)],
+        ),
+        (
+            "a: {gt: 2027-01-05}",
+            [Condition("a", "gte", bound=unix("2027-01-06T00:00Z"), compares_times=True)],
+        ),
+        (
+            "published_at: {gt: 1799103600000}",
+            [Condition("published_at", "gt", bound=1799103600, compares_times=True)],
+        ),
     ],
 )
 def test_conditions(where, conditions):

@@ -1,3 +1,4 @@
+import time
 import uuid
 from itertools import count
 
@@ -50,7 +51,9 @@ class Worker:
         messages = [
             {"request_id": next(_REQUEST_IDS), "user_id": "u", "time": NOW} | each for each in requests
         ]
-        return self.service.rerank([decode_request(msgpack.packb(each), "msgpack", NOW) for each in messages])
+        return self.service.rerank(
+            [decode_request(msgpack.packb(each), "msgpack", time.time()) for each in messages]
+        )
 
     def slate(self, candidates, **fields):
         return msgpack.unpackb(self.answers({"candidates": candidates, **fields})[0].packed)
@@ -60,10 +63,14 @@ class Worker:
 
     def events(self, *events):
         messages = [msgpack.packb({"user_id": "u", "time": NOW - 1} | event) for event in events]
-        return self.service.apply_events([decode_event(message, "msgpack", NOW) for message in messages])
+        return self.service.apply_events(
+            [decode_event(message, "msgpack", time.time()) for message in messages]
+        )
 
     def items(self, *items):
-        return self.service.apply_items([decode_item(msgpack.packb(item), "msgpack") for item in items])
+        return self.service.apply_items(
+            [decode_item(msgpack.packb(item), "msgpack", time.time()) for item in items]
+        )
 
 
 @pytest.fixture(params=["memory", "redis"])

@@ -1,9 +1,11 @@
 import random
+import time
 
 import pytest
 from pytest import approx
 
 from feedrank.messages import decode_item, decode_request, pack
+from feedrank.messages.item import Origin
 from feedrank.messages.keys import id_keys
 from feedrank.rules import parse_rules
 from feedrank.state.store import FOREVER, Commit, Write
@@ -149,8 +151,8 @@ def test_a_replayed_record_does_not_undo_a_later_one_but_still_fills_in_other_fi
     service = worker(NO_NSFW + "  - {name: old, type: exclude, where: {format: old}}")
 
     def served_after(origin, **fields):
-        update = decode_item(pack({"id": "a", **fields}), "msgpack")
-        update.origin = origin
+        update = decode_item(pack({"id": "a", **fields}), "msgpack", time.time())
+        update.origin = origin and Origin(*origin)
         service.service.apply_items([update])
         return service.ids(A) == ["a"]
 

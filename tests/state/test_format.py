@@ -59,7 +59,7 @@ def test_the_fixture_has_the_keys_that_are_written_today(node):
         fill(store)
 
     def unnumbered(keys):
-        return sorted(re.sub(r"(changes}|worker):\d+$", r"\1", key) for key in keys)
+        return sorted(re.sub(r"(changes}|worker|slate):\w+$", r"\1", key) for key in keys)
 
     assert unnumbered(key.decode() for key in node.ask("KEYS", "*")) == unnumbered(STORED)
 
@@ -71,7 +71,10 @@ def test_the_manual_lists_every_kind_of_key():
 
 
 def test_a_repeated_request_gets_its_stored_slate(feed):
-    assert ids_in(feed.slates(asking("r1", "other"))[0]) == ["a", 42]
+    assert ids_in(feed.slates(asking("r1", "a", 42))[0]) == ["a", 42]
+    assert ids_in(feed.slates(asking("r1", "other"))[0]) == ["other"]
+    feed.items({"id": "a", "deleted": True})
+    assert ids_in(feed.slates(asking("r1", "a", 42))[0]) == [42]
 
 
 @pytest.mark.parametrize(

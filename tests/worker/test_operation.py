@@ -54,7 +54,8 @@ def test_metrics_tell_what_was_served(client, settings, server, tmp_path):
         assert worker.metric("unmet_total", rule='needs "video"') == 1
         assert worker.metric("unembedded_total") == 1
         assert [worker.metric("distance_total", order=order) for order in ("score", "slate")] == [0, 1]
-        assert worker.metric("cache_lookups_total") == 2 * worker.metric("cache_misses_total") > 0
+        assert worker.metric("cache_misses_total") == len(request["candidates"])
+        assert worker.metric("cache_lookups_total") == 2 * len(request["candidates"]) + len(slate["items"])
         assert worker.metric("batch_size_sum", topic="items") == 3
         assert worker.metric("stage_seconds_count", stage="send") == 3
         assert worker.metric("rules_info", version=slate["rules_version"]) == 1

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from feedrank.rules.checks.clashes import pin_clashes, quota_clashes
 from feedrank.rules.checks.combinations import Combinations
+from feedrank.rules.checks.experiments import experiment_mistakes
 from feedrank.rules.checks.fit import misfits
 from feedrank.rules.checks.names import name_mistakes, over_limits
 from feedrank.rules.checks.single import mistakes_within
@@ -16,6 +17,7 @@ def contradictions(file: RulesFile) -> Iterator[Finding]:
         yield from excesses
         return
     yield from name_mistakes(file)
+    yield from experiment_mistakes(file)
     for path, layer in file.layers():
         for index, entry in enumerate(layer.rules):
             yield from mistakes_within(entry, (*path, "rules", index))

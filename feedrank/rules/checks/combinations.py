@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from itertools import product
 from typing import NamedTuple
 
+from feedrank.messages.values import canonical, fold
 from feedrank.rules.checks.matches import Match
 from feedrank.rules.kinds import Pin, Quota
 from feedrank.rules.layers import Layer, RulesFile
@@ -50,7 +51,7 @@ class Combinations:
         for number, each in enumerate(self.all):
             bit, paths = 1 << number, list(each.layers)
             self._by_size[each.blocks.size] = self._by_size.get(each.blocks.size, 0) | bit
-            surface = None if each.surface is None else each.surface.casefold()
+            surface = None if each.surface is None else fold(each.surface)
             self._by_surface[surface] = self._by_surface.get(surface, 0) | bit
             for depth, index, _ in rules_in_force(list(each.layers.values())):
                 in_force[paths[depth], index] = in_force.get((paths[depth], index), 0) | bit
@@ -84,20 +85,20 @@ def _admits(when: Match, surface: str | None, declared: Collection[str | None]) 
     """The base, which is None, also serves every surface that the file does not declare."""
     allowed = when.allowed.get("surface")
     if surface is None:
-        return allowed is None or any(name not in declared for name in allowed)
-    if "surface" in when.missing or surface in when.banned.get("surface", ()):
+        return allowed is None or not allowed <= {canonical(name) for name in declared if name}
+    if "surface" in when.missing or canonical(surface) in when.banned.get("surface", ()):
         return False
-    return allowed is None or surface in allowed
+    return allowed is None or canonical(surface) in allowed
 
 
 def _combine(file: RulesFile) -> list[Combination]:
     combinations = []
-    for experiment, surface in product([None, *range(len(file.experiments))], [None, *file.surfaces]):
+    for variant, surface in product([None, *file.variants()], [None, *file.surfaces]):
         layers: dict[KeyPath, Layer] = {(): file}
         if surface is not None:
             layers["surfaces", surface] = file.surfaces[surface]
-        if experiment is not None:
-            layers["experiments", experiment, "set"] = file.experiments[experiment].changes
-        name = None if experiment is None else file.experiments[experiment].name
+        if variant is not None:
+            layers[variant.path] = variant.changes
+        name = None if variant is None else variant.label
         combinations.append(Combination(surface, name, layers, merge_blocks(list(layers.values()))))
     return combinations

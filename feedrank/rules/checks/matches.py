@@ -7,7 +7,7 @@ from feedrank.rules.where import COMPARISONS, FLAG_FIELDS, ID_FIELDS, Condition
 
 # Any other field may hold a list, and then one item can be both "nba" and "nfl".
 _SINGLE_VALUED = (*ID_FIELDS, *FLAG_FIELDS, "source", "age", "score", "published_at")
-_FLAG_VALUES = {"true", "false"}
+_FLAG_VALUES = {True, False}
 _ANY_NUMBER = (-math.inf, math.inf)
 
 
@@ -15,8 +15,8 @@ class Match:
     """Conditions, gathered by field. Ranges include both ends."""
 
     def __init__(self, conditions: Iterable[Condition]) -> None:
-        self.allowed: dict[str, frozenset[str]] = {}
-        self.banned: dict[str, frozenset[str]] = {}
+        self.allowed: dict[str, frozenset[object]] = {}
+        self.banned: dict[str, frozenset[object]] = {}
         self.ranges: dict[str, tuple[float, float]] = {}
         self.present: set[str] = set()
         self.missing: set[str] = set()

@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
+from feedrank.messages.values import fold
 from feedrank.rules.kinds import Exclude, Rule, Switch
 from feedrank.rules.layers import RulesFile
 from feedrank.rules.problems import Finding, KeyPath, closest, quoted
@@ -25,7 +26,7 @@ def over_limits(file: RulesFile) -> Iterator[Finding]:
     for key, count, limit in (
         ("rules", sum(len(layer.rules) for _, layer in file.layers()), MAX_RULES),
         ("surfaces", len(file.surfaces), MAX_SURFACES),
-        ("experiments", len(file.experiments), MAX_EXPERIMENTS),
+        ("experiments", len(list(file.variants())), MAX_EXPERIMENTS),
     ):
         if count > limit:
             yield Finding((key,), f"{count:,} {key} are over the limit of {limit:,}", "join or remove some")
@@ -35,6 +36,10 @@ def name_mistakes(file: RulesFile) -> Iterator[Finding]:
     yield from _repeats("surface", ((("surfaces", name), name) for name in file.surfaces))
     experiments = enumerate(file.experiments)
     yield from _repeats("experiment", ((("experiments", i, "name"), each.name) for i, each in experiments))
+    variants = (((*each.path[:-1], "name"), each.label) for each in file.variants())
+    yield from (
+        each for each in _repeats("variant", variants) if "variants" in (*each.path, *(each.related or ()))
+    )
     by_name: dict[str, list[_Named]] = {}
     for path, layer in file.layers():
         entries = [_Named(path, (*path, "rules", i, "name"), entry) for i, entry in enumerate(layer.rules)]
@@ -53,14 +58,14 @@ def name_mistakes(file: RulesFile) -> Iterator[Finding]:
 def _repeats(kind: str, names: Iterable[tuple[KeyPath, str]]) -> Iterator[Finding]:
     first: dict[str, KeyPath] = {}
     for path, name in names:
-        earlier = first.setdefault(name.casefold(), path)
+        earlier = first.setdefault(name.casefold() if kind == "rule" else fold(name), path)
         if earlier != path:
             yield Finding(path, f"another {kind} is named {quoted(name)}", "rename one", related=earlier)
 
 
 def _overrides(later: KeyPath, earlier: KeyPath) -> bool:
-    """A request has one surface, but its user can be in any number of experiments."""
-    return later != earlier and not later[:1] == earlier[:1] == ("surfaces",)
+    """A request has one surface and one variant of an experiment, but can be in any number of experiments."""
+    return later[:2] != earlier[:2] and not later[:1] == earlier[:1] == ("surfaces",)
 
 
 def _override_mistakes(

@@ -39,7 +39,7 @@ def test_train_search_and_rerank(trained):
     assert [slate[0] for slate in inline] == list(TEXTS)
     assert {len(slate) for slate in inline} == {6}  # the packaged rules allow two of creator c5's four
 
-    requests = run("dsi", "search", "index", "pairs", "--items", "items.jsonl.gz").stdout
+    requests = run("dsi", "search", "index", "pairs", "--items-out", "items.jsonl.gz").stdout
     assert "embedding" not in requests
     assert slates(requests, "--items", "items.jsonl.gz") == inline
 
@@ -75,9 +75,9 @@ def test_evaluate(tmp_path):
 def test_the_default_encoder_by_name_finds_an_added_document_by_meaning(tmp_path):
     run("dsi", "train", "documents", "--out", "index")
     write_lines(tmp_path / "new", [{"id": 9, "text": "the moon circles the earth"}])
-    run("dsi", "add", "index", "new", "--out", "index")
+    run("dsi", "add", "index", "new", "--out", "larger")
     queries = '{"query": "lunar orbit"}\n{"query": "trimming branches"}'
-    requests = run("dsi", "search", "index", "-", input=queries).stdout.splitlines()
+    requests = run("dsi", "search", "larger", "-", input=queries).stdout.splitlines()
     assert [json.loads(request)["candidates"][0]["id"] for request in requests] == [9, "prune"]
 
 

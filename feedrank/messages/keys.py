@@ -85,7 +85,7 @@ def scalar_value_key(kind: int, bits: int, digits: Array) -> int:
 @inline
 def plain_text_key(data: Array, at: int, length: int) -> int:
     """The key of a text as a value. BLANK if it is empty, or needs `canonical`."""
-    if length == 0 or data[at] <= _SPACE or data[at + length - 1] <= _SPACE:
+    if length == 0 or min(data[at], data[at + length - 1]) <= _SPACE or data[at + length - 1] == _POINT:
         return BLANK
     bits, letters, has_point, signs = 0, 0, False, 0
     for byte in data[at : at + length]:

@@ -35,6 +35,8 @@ def fold(text: str) -> str:
 def canonical(text: str) -> str | int | float:
     """Equal for all spellings of one value. A flag is 1 or 0."""
     folded = fold(text)
+    if folded.endswith(".") and folded[-2:-1].isalpha():  # as in "Politics." and "Acme Inc."
+        folded = folded[:-1]
     if folded in FLAG_WORDS:
         return int(FLAG_WORDS[folded])
     if len(folded) > _LONGEST_NUMBER or not _PRINTED_NUMBER.fullmatch(folded):

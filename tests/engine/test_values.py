@@ -73,6 +73,7 @@ def test_false_likewise():
         ('{f: "editor\'s pick"}', "Editor\u2019s\u00a0pick", HOLDS),
         ("{f: politics}", {"Politics": "0.5"}, HOLDS),
         ("{f: politics}", {"politics": "0", "sport": 1}, FAILS),
+        ("{f: politics}", "Politics.", HOLDS),
         ("{f: politics}", "politic", FAILS),
         # numbers
         *(("{f: 5}", value, HOLDS) for value in (5, 5.0, "5", "5.00", " 5", Decimal("5.0"), "0.5E+1")),

@@ -5,10 +5,13 @@ An outlier lies beyond an empty stretch of magnitudes, which a ranker's own scor
 
 import numpy as np
 
-from feedrank.jit import Array, inline, stage
+from feedrank.jit import Array, inline, routine, stage
 
 _BINADE = np.dtype([("count", np.int64), ("least", np.float64), ("most", np.float64)])
+_BINADE_BITS = np.dtype([(name, np.int64) for name in ("count", "least", "most")])
 _POSITIVE, _NEGATIVE = range(2)
+_MAGNITUDE, _MANTISSA_BITS, _INFINITY = 2**63 - 1, 52, 0x7FF << 52
+_POWERS_IN_A_GAP = 3
 _LEAST_GAP = 8.0
 _GAP_FOR_FEW = 400.0  # over their number squared: a few scores leave wide gaps by chance
 _MOST_OVERRIDES = 20  # more than these are the ranker's top
@@ -17,29 +20,38 @@ _MARKERS = (-999.0, -9999.0)
 _FAR_FROM_MARKERS = -100.0
 
 
-@inline
-def _exponent(score: float) -> int:
-    return int((np.float64(score).view(np.int64) >> 52) & 0x7FF)
+@routine
+def _magnitudes(bits: Array) -> tuple[int, int]:
+    """The least that is not zero, and the greatest. Floats' bits are in order, and integers vectorise."""
+    least, most = _MAGNITUDE, 0
+    for index in range(len(bits)):
+        size = bits[index] & _MAGNITUDE
+        least, most = min(least, size if size else _MAGNITUDE), max(most, size)
+    return least, most
+
+
+@routine
+def _fill_binades(bits: Array, first_exponent: int, binades: Array) -> None:
+    for index in range(len(bits)):
+        size = bits[index] & _MAGNITUDE
+        if size:
+            binade = binades[np.uint64((size >> _MANTISSA_BITS) - first_exponent), np.uint64(bits[index] < 0)]
+            binade.count += 1
+            binade.least, binade.most = min(binade.least, size), max(binade.most, size)
 
 
 @stage
 def _binades(scores: Array) -> Array:
     """[power of two, sign], from the least magnitude that is not zero to the greatest."""
-    least, most = np.inf, 0.0
-    for score in scores:
-        least, most = min(least, abs(score)) if score else least, max(most, abs(score))
-    first = _exponent(least)
-    binades = np.zeros((_exponent(most) - first + 1 if most > _LEAST_GAP * least else 0, 2), _BINADE)
+    bits = scores.view(np.int64)
+    least, most = _magnitudes(bits)
+    first, last = least >> _MANTISSA_BITS, most >> _MANTISSA_BITS
+    binades = np.zeros((last - first + 1 if last - first >= _POWERS_IN_A_GAP else 0, 2), _BINADE_BITS)
+    for power in range(len(binades)):
+        binades[power, _POSITIVE].least = binades[power, _NEGATIVE].least = _INFINITY
     if len(binades):
-        for score in scores:
-            if score:
-                binade, size = (
-                    binades[_exponent(score) - first, _NEGATIVE if score < 0 else _POSITIVE],
-                    abs(score),
-                )
-                binade.least, binade.most = min(binade.least or size, size), max(binade.most, size)
-                binade.count += 1
-    return binades
+        _fill_binades(bits, first, binades)
+    return binades.view(_BINADE)
 
 
 @inline
@@ -59,7 +71,7 @@ def least_outlier(scores: Array) -> float:
     ordinary, greatest = 0, 0.0
     for power in range(len(binades)):
         positive, negative = binades[power, _POSITIVE], binades[power, _NEGATIVE]
-        least = min(positive.least or np.inf, negative.least or np.inf)
+        least = min(positive.least, negative.least)
         are_few = overrides <= min(ordinary, _MOST_OVERRIDES) and masks <= max(ordinary, len(_MARKERS))
         if ordinary and are_few and np.inf > least > greatest * (_LEAST_GAP + _GAP_FOR_FEW / ordinary**2):
             return float(least)
@@ -73,11 +85,13 @@ def least_outlier(scores: Array) -> float:
 @inline
 def highest_mask(scores: Array, outlier: float) -> float:
     """Scores up to this one are masks: negative outliers, and the usual markers if no other score is near."""
-    has_marker = is_near = False
-    for score in scores:
-        if -outlier < score <= _FAR_FROM_MARKERS:
-            has_marker, is_near = has_marker or score in _MARKERS, is_near or score not in _MARKERS
-    return _MARKERS[0] if has_marker and not is_near else -outlier
+    markers = low_scores = 0
+    for index in range(len(scores)):
+        score = scores[index]
+        is_low = (-outlier < score) & (score <= _FAR_FROM_MARKERS)
+        low_scores += is_low
+        markers += is_low & ((score == _MARKERS[0]) | (score == _MARKERS[1]))
+    return _MARKERS[0] if 0 < markers == low_scores else -outlier
 
 
 @inline

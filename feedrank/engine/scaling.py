@@ -16,14 +16,30 @@ _JUST_ABOVE_ZERO = 1e-6
 
 
 @stage
-def _replace_by_ranks(scores: Array) -> None:
-    """Minus the number of higher scores."""
+def _replace_by_ranks(scores: Array, mask: float) -> None:
+    """Minus the number of higher scores. Masks get minus infinity."""
     rank, last_score = 0, np.inf
     for passed, index in enumerate(falling_order(scores)):
         if scores[index] < last_score:
             rank, last_score = passed, scores[index]
-        if scores[index] == scores[index]:
-            scores[index] = -rank
+        scores[index] = -rank if scores[index] > mask else -np.inf
+
+
+@routine
+def _stretch(scores: Array, mask: float, outlier: float, from_lowest: bool) -> None:
+    best, low, least_override = -np.inf, np.inf if from_lowest else 0.0, np.inf
+    for score in scores:
+        if score >= outlier:
+            least_override = min(least_override, score)
+        elif score > mask:
+            best, low = score if score > best else best, score if score < low else low
+    halving = 0.5 if best - low == np.inf else 1.0
+    low, span = low * halving, best * halving - low * halving
+    for index in range(len(scores)):
+        score = scores[index]
+        ordinary = (score * halving - low) / span if span > 0 else 1.0
+        override = _OVERRIDE * min(score / least_override, _OVERRIDE)
+        scores[index] = override if score >= outlier else ordinary if score > mask else IS_MASK
 
 
 @kernel
@@ -33,27 +49,10 @@ def scale_group(scores: Array, stretches: bool, goes_by_rank: bool, is_one_of_ma
     mask = highest_mask(scores, outlier)
     if is_one_of_many and is_padding(scores, mask):
         mask = np.inf
-    for index in range(len(scores)):
-        scores[index] = scores[index] if scores[index] > mask else np.nan
     if goes_by_rank:
-        _replace_by_ranks(scores)
-        outlier = np.inf
-    best, low, least_override = -np.inf, np.inf if stretches else 0.0, np.inf
-    for score in scores:
-        if score >= outlier:
-            least_override = min(least_override, score)
-        elif score == score:
-            best, low = max(best, score), min(low, score)
-    halving = 0.5 if best - low == np.inf else 1.0
-    low, span = low * halving, best * halving - low * halving
-    for index in range(len(scores)):
-        score = scores[index]
-        if score != score:
-            scores[index] = IS_MASK
-        elif score >= outlier:
-            scores[index] = _OVERRIDE * min(score / least_override, _OVERRIDE)
-        else:
-            scores[index] = (score * halving - low) / span if span > 0 else 1.0
+        _replace_by_ranks(scores, mask)
+        mask, outlier = -np.inf, np.inf
+    _stretch(scores, mask, outlier, stretches)
 
 
 @inline
@@ -63,43 +62,66 @@ def _group_key(columns: Columns, row: int, column: int) -> int:
     return int(values[0].key or 1) if len(values) else 1
 
 
-@stage
-def _members(columns: Columns, facts: Array, column: int) -> tuple[Array, Array]:
-    """(the candidates to scale, group after group; where each group starts, and the last one ends)
-
-    A repeated id is scaled in each group that found it.
-    """
-    members, count = np.empty(len(facts), np.int32), 0
+@routine
+def _list_members(columns: Columns, facts: Array, column: int, members: Array) -> int:
+    """The candidates to scale. A repeated id is scaled in each group that found it."""
+    count = 0
     for index in range(len(facts)):
-        fact, main = facts[index], facts[facts[index].main]
+        fact = facts[index]
         is_member = fact.drop == KEPT
-        if column >= 0 and fact.drop == DUPLICATE and main.drop == KEPT:
-            is_member = _group_key(columns, fact.row, column) != _group_key(columns, main.row, column)
-        members[count], fact.scaled = index, 1.0 if fact.drop == KEPT else 0.0  # 1 for a pin without a score
-        count += is_member and np.isfinite(fact.score)
-    keys = np.empty(count if column >= 0 else 0, np.int64)
-    for member in range(len(keys)):
+        if column >= 0 and fact.drop == DUPLICATE and facts[fact.main].drop == KEPT:
+            is_member = _group_key(columns, fact.row, column) != _group_key(
+                columns, facts[fact.main].row, column
+            )
+        members[np.uint64(count)] = index
+        fact.scaled = 1.0 if fact.drop == KEPT else 0.0  # 1 stays for a pinned item without a score
+        count += is_member & (abs(fact.score) < np.inf)
+    return count
+
+
+@stage
+def _by_group(columns: Columns, facts: Array, members: Array, column: int) -> tuple[Array, Array]:
+    """(the members, group after group; where each group starts, and the last one ends)"""
+    keys = np.empty(len(members), np.int64)
+    for member in range(len(members)):
         keys[member] = _group_key(columns, facts[members[member]].row, column)
     groups, group_count = number_keys(keys)
-    starts = np.zeros(max(1, group_count) + 1, np.int64)
-    if group_count <= 1:
-        starts[1] = count
-        return members[:count], starts
+    starts, filled = np.zeros(group_count + 1, np.int64), np.zeros(group_count, np.int64)
     for group in groups:
         starts[group + 1] += 1
     for group in range(group_count):
         starts[group + 1] += starts[group]
-    grouped, filled = np.empty(count, np.int32), np.zeros(group_count, np.int64)
-    for member in range(count):
+    grouped = np.empty(len(members), np.uint32)
+    for member in range(len(members)):
         grouped[starts[groups[member]] + filled[groups[member]]] = members[member]
         filled[groups[member]] += 1
     return grouped, starts
 
 
+@routine
+def _store(facts: Array, members: Array, scaled: Array) -> None:
+    """Nothing is scaled to 0, so that a boost acts on every candidate."""
+    least, others = 2 * _JUST_ABOVE_ZERO, 0
+    for score in scaled:
+        if 0 < score < least:
+            least = score
+        others += score != IS_MASK
+    for member in range(len(members)):
+        fact, score = facts[members[member]], scaled[member]
+        fact.scaled = score
+        if score <= 0:
+            fact.is_masked = score == IS_MASK and others > 0
+            fact.scaled = least / 4 if fact.is_masked else least / 2 if score == 0 else 1.0
+
+
 @stage
 def scale(columns: Columns, facts: Array, scaling: Scaling) -> None:
-    """Sets `scaled` and `is_masked`. Nothing is scaled to 0, so that a boost acts on every candidate."""
-    members, starts = _members(columns, facts, scaling.column)
+    """Sets `scaled` and `is_masked`."""
+    members, starts = np.empty(len(facts), np.uint32), np.zeros(2, np.int64)
+    starts[1] = _list_members(columns, facts, scaling.column, members)
+    members = members[: starts[1]]
+    if scaling.column >= 0:
+        members, starts = _by_group(columns, facts, members, scaling.column)
     scores = np.empty(len(members))
     for member in range(len(members)):
         scores[member] = facts[members[member]].score
@@ -110,13 +132,7 @@ def scale(columns: Columns, facts: Array, scaling: Scaling) -> None:
             scaling.goes_by_rank,
             len(starts) > 2,
         )
-    least, has_others = 2 * _JUST_ABOVE_ZERO, False
-    for score in scores:
-        least, has_others = score if 0 < score < least else least, has_others | (score != IS_MASK)
-    for member in range(len(members)):
-        fact, score = facts[members[member]], scores[member]
-        fact.is_masked = score == IS_MASK and has_others
-        fact.scaled = least / 4 if fact.is_masked else abs(score) or least / 2
+    _store(facts, members, scores)
 
 
 @routine

@@ -16,7 +16,7 @@ from feedrank.engine.pooling import pool_of
 from feedrank.engine.relevance import TERMS
 from feedrank.engine.scaling import drop_masked, prefer_better_copies, scale
 from feedrank.engine.tallies import carried_by, entries_for, memberships_of
-from feedrank.jit import Array, kernel, stage
+from feedrank.jit import Array, kernel, stage, with_fixed_types
 from feedrank.rules.conditions import Program
 from feedrank.rules.plan import Compiled
 from feedrank.selection.board import OUT_OF_STEPS, Board, cells, groups_of, in_stock
@@ -164,4 +164,4 @@ def solver_for(method: str) -> Callable[[Columns, Listing, Occasion, Program, Co
             workings,
         )
 
-    return solve
+    return with_fixed_types(solve)

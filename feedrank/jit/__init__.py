@@ -35,6 +35,21 @@ def kernel[Function: Callable[..., Any]](function: Function) -> Function:
     return _compiled(function, cached=True)
 
 
+def with_fixed_types[Function: Callable[..., Any]](compiled: Function) -> Function:
+    """For Python to call a kernel whose arguments always have the types of the first call.
+
+    numba would otherwise work out their types on every call, which for a tuple of records takes microseconds.
+    """
+    entry_point = None
+
+    def call(*arguments: Any) -> Any:
+        nonlocal entry_point
+        entry_point = entry_point or cast(Any, compiled).compile(tuple(map(numba.typeof, arguments)))
+        return entry_point(*arguments)
+
+    return cast(Function, call)
+
+
 def stage[Function: Callable[..., Any]](function: Function) -> Function:
     """Callable from compiled code only. May allocate."""
     return _compiled(function, cached=True, no_cpython_wrapper=True)

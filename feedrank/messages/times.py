@@ -61,13 +61,11 @@ def lacks_zone(value: object) -> bool:
 
 def read_time(value: Any, field: str) -> float:
     """Unix seconds. Raises BadInput."""
-    if (number := as_number(value)) is not None:
-        if abs(number) < _NANOSECONDS_UNTIL:
-            return unix_seconds(number)
-    else:
-        moment = as_datetime(value) if isinstance(value, str) else value
-        if isinstance(moment, datetime) and moment.tzinfo is not None:
-            return seconds_of(moment)
+    moment = as_datetime(value) if isinstance(value, str) and ":" in value else value
+    if isinstance(moment, datetime) and moment.tzinfo is not None:
+        return seconds_of(moment)
+    if (number := as_number(value)) is not None and abs(number) < _NANOSECONDS_UNTIL:
+        return unix_seconds(number)
     cause = "has no time zone" if lacks_zone(value) else "is not a time"
     raise BadInput(
         "invalid",
@@ -76,7 +74,7 @@ def read_time(value: Any, field: str) -> float:
 
 
 def read_optional_time(value: Any, field: str) -> float | None:
-    return None if is_blank(value) else read_time(value, field)
+    return None if value is None or is_blank(value) else read_time(value, field)
 
 
 def read_message_time(value: Any) -> float | None:

@@ -70,7 +70,7 @@ def as_flag(value: object) -> bool | None:
 
 
 def is_blank(value: object) -> bool:
-    return value is None or (isinstance(value, str) and not fold(value))
+    return value is None or (isinstance(value, str) and not value.strip())
 
 
 def read_flag(value: object, field: str) -> bool | None:

@@ -44,14 +44,15 @@ def _is_slot(board: Board, draws: Draws, position: int) -> bool:
     return bool(demand.allowed == 0 and not demand.lacking)
 
 
-@stage
-def _with_buried_barred(pool: Pool, board: Board) -> tuple[Array, bool]:
-    """(the candidates' kinds, with one that is always barred for those that are buried; whether any is)"""
-    kind_of, has_buried = np.empty(pool.candidates, np.int32), False
-    for index in range(pool.candidates):
-        kind_of[index] = len(board.kinds) if pool.is_buried[index] else board.kind_of[index]
-        has_buried |= pool.is_buried[index]
-    return kind_of, has_buried
+@routine
+def _bar_buried(pool: Pool, board: Board, kind_of: Array) -> bool:
+    """Copies the candidates' kinds, with one that is always barred for the buried. Says if there are any."""
+    buried, always_barred, own_kinds, is_buried = 0, len(board.kinds), board.kind_of, pool.is_buried
+    for index in range(len(kind_of)):
+        own = own_kinds[index]
+        kind_of[index] = always_barred if is_buried[index] else own
+        buried += is_buried[index]
+    return buried > 0
 
 
 @cache
@@ -69,13 +70,27 @@ def search_for(name: str) -> Callable[[Pool, Board, Draws, Trace], Array]:
             trace.gains[position, index] = np.nan if scan.taken[index] else gain_of(scan, index)
             trace.barred[position, index] = board.barred[board.kind_of[index]]
 
+    @inline
+    @named_for(name)
+    def best_allowed(
+        state: Any, pool: Pool, scan: Scan, board: Board, unburied: Array, has_buried: bool
+    ) -> int:
+        """A buried candidate, only if the rules allow no other."""
+        kind_of = unburied
+        while True:
+            index = best(state, pool, scan, kind_of, board.barred)
+            if index >= 0 or not has_buried:
+                return index
+            kind_of, has_buried = board.kind_of, False
+
     @stage
     @named_for(name)
     def fill(pool: Pool, board: Board, careful: bool, draws: Draws, trace: Trace) -> Any:
         if not careful:
             set_length(board, min(pool.size, pool.candidates))
         state, scan = start(pool), new_scan(pool)
-        unburied, has_buried = _with_buried_barred(pool, board)
+        unburied = np.empty(pool.candidates, np.int32)
+        has_buried = _bar_buried(pool, board, unburied)
         picks = np.zeros(board.progress[0].length, PICK)
         tells_why_short = len(trace.gains) > 0 and len(picks) < pool.size
         for position in range(len(picks) + tells_why_short):
@@ -84,16 +99,14 @@ def search_for(name: str) -> Callable[[Pool, Board, Draws, Trace], Array]:
             if position == len(picks):
                 record(state, pool, scan, board, trace, position)
                 break
-            pick, index, refusals, takes_buried = picks[position], -1, 0, False
+            pick, index, refusals = picks[position], -1, 0
             if _is_slot(board, draws, position):
                 index, pick.propensity = draw(board, position, draws.weights, scan.taken, draws.seed)
             while index < 0:
-                index = best(state, pool, scan, board.kind_of if takes_buried else unburied, board.barred)
-                if index < 0 and (takes_buried or not has_buried):
-                    return False, picks
+                index = best_allowed(state, pool, scan, board, unburied, has_buried)
                 if index < 0:
-                    takes_buried = True
-                elif not admits(board, board.kind_of[index], position, careful, refusals):
+                    return False, picks
+                if not admits(board, board.kind_of[index], position, careful, refusals):
                     index, refusals = -1, refusals + 1
             if len(trace.gains):
                 record(state, pool, scan, board, trace, position)

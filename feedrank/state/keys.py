@@ -6,6 +6,7 @@ from feedrank.messages import Id, Request, pack
 from feedrank.messages.values import fold
 
 FORMAT_VERSION = 1
+_PAGE_STEP = 0x9E3779B97F4A7C15  # odd, so that no two pages add the same
 
 
 def digest(text: str) -> int:
@@ -27,8 +28,9 @@ def repeat_digest(request: Request, of_request: int) -> int:
 
     Nothing tells anonymous callers apart, so for them all that shapes the slate must be the same too.
     """
-    place = f"{request.page}:{request.surface and fold(request.surface)}"
-    combined = of_request + request.candidates.key_sum + digest(place)
+    combined = of_request + request.candidates.key_sum + (request.page or 0) * _PAGE_STEP
+    if request.surface is not None:
+        combined += digest(fold(request.surface))
     if request.owner is None:
         asked = request.size, request.context, request.followed, request.intents, request.experiments
         contents = blake2b(request.candidates.packed + pack((*asked, request.explain)), digest_size=8)

@@ -9,7 +9,7 @@ import numpy as np
 
 from feedrank.engine import history as kinds
 from feedrank.engine.history import ENTRY, KINDS
-from feedrank.jit import Array, inline, kernel, stage
+from feedrank.jit import Array, inline, kernel, stage, with_fixed_types
 from feedrank.jit.arrays import falling_order
 from feedrank.jit.keys import empty_slots, slot_of
 from feedrank.messages.times import CLOCK_SKEW
@@ -60,6 +60,7 @@ def packed_entries(entries: Iterable[tuple[int, int, int]]) -> bytes:
     return b"".join([_ENTRY.pack(*entry) for entry in entries])
 
 
+@with_fixed_types
 @kernel
 def is_ahead(entries: Array, clock: float) -> bool:
     """Format 1 can hold a producer's time as it was sent, however far ahead."""
@@ -105,6 +106,7 @@ def _horizon(kind: int, oldest: float, now: float, clock: float) -> float:
     return clock if kinds.STORED_SLATE <= kind <= kinds.STORED_SESSION else oldest
 
 
+@with_fixed_types
 @kernel
 def merge(stored: Array, added: Array, limits: Array, oldest: float, now: float, clock: float) -> Array:
     """Keep up to `limits[kind]` entries of each kind, and of those that are not tallies one for each key.

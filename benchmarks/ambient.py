@@ -14,10 +14,10 @@ import numpy as np
 
 from benchmarks.report import print_table
 from feedrank import diversify
-from feedrank.lab import metrics
-from feedrank.lab.intervals import Means
-from feedrank.lab.tables import figure, with_interval
-from feedrank.selection.names import METHODS
+from feedrank.lab.metrics import formulas
+from feedrank.lab.metrics.intervals import Means
+from feedrank.lab.report.tables import figure, with_interval
+from feedrank.selection.methods import METHODS
 
 CUTOFF, DEFAULT_STRENGTH = 10, 0.3
 STRENGTHS = [step / 10 for step in range(1, 11)]
@@ -61,10 +61,10 @@ def scores(query: Query, judgments: list[list[str]], method: str, strength: floa
     aspects = defaultdict(set)
     for subtopic, result in judgments:
         aspects[result].add(subtopic)
-    recall = metrics.aspect_coverage(
+    recall = formulas.aspect_coverage(
         (aspects.get(each, ()) for each in ranking), set().union(*aspects.values())
     )
-    return metrics.alpha_ndcg(ranking, aspects, CUTOFF), recall
+    return formulas.alpha_ndcg(aspects, CUTOFF)(ranking), recall
 
 
 def with_tuned_strength(table: np.ndarray) -> np.ndarray:

@@ -15,11 +15,11 @@ from benchmarks.dsi_squad import SEEDS, Vectors, hold_out, parser_for, read_squa
 from benchmarks.report import print_heading, print_table
 from feedrank.dsi.evaluation import LABELS, Likeness, measure, top_lists
 from feedrank.dsi.index import best_rows
-from feedrank.dsi.settings import DEFAULT_CANDIDATES, Settings
+from feedrank.dsi.settings import DEFAULT_CANDIDATES, TrainingSettings
 from feedrank.dsi.training import train
 from feedrank.dsi.variety import Texts
-from feedrank.lab.intervals import Means
-from feedrank.lab.tables import with_interval
+from feedrank.lab.metrics.intervals import Means
+from feedrank.lab.report.tables import with_interval
 
 RERANKERS = [*product(["mmr"], (0.1, 0.3, 0.4, 0.5)), *product(["dpp"], (0.3, 0.5, 0.7))]
 PLAIN = "alpha 1"
@@ -40,7 +40,7 @@ class Experiment:
         self.by_seed = defaultdict(lambda: defaultdict(list))
         self.by_article = Means()
 
-    def train(self, settings: Settings):
+    def train(self, settings: TrainingSettings):
         return train(self.vectors, self.squad.documents(), self.training, settings).rows
 
     def record(self, name: str, rows, method: str = "none", strength: float = 0) -> None:
@@ -58,7 +58,9 @@ class Experiment:
         print(name, *(f"{key} {fmean(each):.4f}" for key, each in values.items()), file=sys.stderr)
 
 
-def trainings(base: Settings, alphas: list[float], top_ks: list[int]) -> Iterator[tuple[str, Settings]]:
+def trainings(
+    base: TrainingSettings, alphas: list[float], top_ks: list[int]
+) -> Iterator[tuple[str, TrainingSettings]]:
     """K has no effect at alpha 1, so that is trained once."""
     yield PLAIN, base
     for alpha, top_k in product(alphas, top_ks):
@@ -89,14 +91,16 @@ def main() -> None:
     parser = parser_for(__doc__)
     parser.add_argument("--alpha", type=float, nargs="+", default=[0.75, 0.5, 0.25], help="besides 1")
     parser.add_argument("--top-k", type=int, nargs="+", default=[5, 10, 20])
-    parser.add_argument("--epochs", type=int, default=Settings.epochs)
-    parser.add_argument("--learning-rate", type=float, default=Settings.learning_rate)
+    parser.add_argument("--epochs", type=int, default=TrainingSettings.epochs)
+    parser.add_argument("--learning-rate", type=float, default=TrainingSettings.learning_rate)
     parser.add_argument("--random-start", action="store_true")
     parser.add_argument("--validation", action="store_true", help="hold out other questions, for tuning")
     given = parser.parse_args()
     experiment = Experiment(given.folder, given.cache, given.validation)
     experiment.record("untrained", experiment.embeddings)
-    base = Settings(epochs=given.epochs, learning_rate=given.learning_rate, random_start=given.random_start)
+    base = TrainingSettings(
+        epochs=given.epochs, learning_rate=given.learning_rate, random_start=given.random_start
+    )
     for seed in SEEDS:
         planned = trainings(replace(base, seed=seed), given.alpha, given.top_k)
         trained = {name: experiment.train(settings) for name, settings in planned}

@@ -9,7 +9,7 @@ from benchmarks.report import print_heading, print_table
 from feedrank.dsi.data import Pair
 from feedrank.dsi.evaluation import CUTOFF
 from feedrank.dsi.index import best_rows
-from feedrank.dsi.settings import Settings
+from feedrank.dsi.settings import TrainingSettings
 from feedrank.dsi.training import extend, train
 
 
@@ -34,7 +34,7 @@ def main() -> None:
     is_new, results = np.array([pair.row % 10 == 0 for pair in held_out]), defaultdict(list)
     for alpha in (1, 0.5):
         for seed in SEEDS:
-            settings = Settings(alpha=alpha, seed=seed)
+            settings = TrainingSettings(alpha=alpha, seed=seed)
             added = extend(train(vectors, *part(old, training), settings), *part(new, training))
             for name, index in (
                 ("all at once", train(vectors, documents, training, settings)),

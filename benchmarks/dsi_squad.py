@@ -12,11 +12,11 @@ from typing import NamedTuple
 from safetensors.torch import load_file, save_file
 from torch import Tensor
 
-from feedrank.cli.dsi_options import show_progress
+from feedrank.cli.views.progress import show_progress
 from feedrank.dsi.data import Document, Pair
 from feedrank.dsi.encoder import device_named, pretrained_encoder
 from feedrank.dsi.settings import DEFAULT_ENCODER
-from feedrank.lab.tables import figure
+from feedrank.lab.report.tables import figure
 
 SEEDS = (0, 1, 2)
 

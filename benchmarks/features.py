@@ -16,7 +16,7 @@ import numpy as np
 from benchmarks.report import print_heading, print_table
 from feedrank.messages import decode_event, decode_item, decode_request, encode_answer
 from feedrank.rules import rules_from_mapping
-from feedrank.selection.names import METHODS
+from feedrank.selection.methods import METHODS
 from feedrank.service import Options, Retention, Service
 from feedrank.state.memory import MemoryStore
 

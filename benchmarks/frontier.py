@@ -10,10 +10,10 @@ import numpy as np
 
 from benchmarks.frontier_curves import STRENGTHS, Curve, curves, first_pages
 from benchmarks.report import print_table
-from feedrank.lab.budget import best_within
-from feedrank.lab.intervals import Means
-from feedrank.lab.tables import with_interval
-from feedrank.lab.tuning import is_held_back
+from feedrank.lab.metrics.intervals import Means
+from feedrank.lab.report.tables import with_interval
+from feedrank.lab.tuning.budget import best_within
+from feedrank.lab.tuning.tune import is_held_back
 
 KEPT, SPLITS = 0.99, 500
 LEVELS = (1.0, KEPT, 0.97, 0.95, 0.9)

@@ -9,7 +9,7 @@ import numpy as np
 import pyversity
 
 import feedrank
-from feedrank.lab import metrics
+from feedrank.lab.metrics import formulas
 from tests.workload import read
 
 SIZE = 10
@@ -62,8 +62,8 @@ def _ours(method: str, vectors: np.ndarray, scores: np.ndarray, strength: float)
 
 
 def _judge(page: Page, picks: np.ndarray) -> tuple[float, float]:
-    ndcg = metrics.ndcg([page.ids[at] for at in picks], page.relevant, SIZE)
-    return ndcg, metrics.pairwise_distances(page.vectors[picks])[1]
+    ndcg = formulas.ndcg([page.ids[at] for at in picks], page.relevant, SIZE)
+    return ndcg, formulas.pairwise_distances(page.vectors[picks])[1]
 
 
 def _sweep(pages: list[Page], pick: Callable[..., np.ndarray], scaling: str) -> np.ndarray:

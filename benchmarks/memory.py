@@ -47,7 +47,7 @@ def cache_row(url: str, redis_pid: int, cache_bytes: int) -> list[str]:
     """Sweeps the catalogue once, then draws candidates from all of it evenly: the worst case for a cache."""
     service = Service(RedisStore(url), load_rules(RULES), Options(cache_bytes=cache_bytes))
     service.warm_up()
-    idle, cache, server = psutil.Process().memory_info().rss, service.setup.cache, psutil.Process(redis_pid)
+    idle, cache, server = psutil.Process().memory_info().rss, service.cache, psutil.Process(redis_pid)
     for ids in np.arange(ITEMS).reshape(-1, BATCH, CANDIDATES):
         serve(service, ids)
     misses, server_cpu = cache.misses, sum(server.cpu_times()[:2])

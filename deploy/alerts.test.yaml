@@ -155,7 +155,7 @@ tests:
               summary: Rules cannot read a field, so exclusions on it apply and other rules do not.
   - interval: 1m
     input_series:
-      - {series: 'feedrank_doubtful_tombstones_total{job="f", problem="ambiguous"}', values: 0x9 1x10}
+      - {series: 'feedrank_unresolved_tombstones_total{job="f", problem="ambiguous"}', values: 0x9 1x10}
     alert_rule_test:
       - {alertname: FeedrankAmbiguousTombstones, eval_time: 9m}
       - alertname: FeedrankAmbiguousTombstones

@@ -79,7 +79,7 @@ groups:
         annotations:
           summary: Rules cannot read a field, so exclusions on it apply and other rules do not.
       - alert: FeedrankAmbiguousTombstones
-        expr: sum by (job) (increase(feedrank_doubtful_tombstones_total{problem="ambiguous"}[15m])) > 0
+        expr: sum by (job) (increase(feedrank_unresolved_tombstones_total{problem="ambiguous"}[15m])) > 0
         labels: {severity: warning}
         annotations:
           summary: A tombstone could name several items, and withdrew them all. The log has its key.

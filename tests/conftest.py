@@ -1,8 +1,13 @@
 import os
+from contextlib import ExitStack, closing
 
 import pytest
 
+from feedrank.state.memory import MemoryStore
+from feedrank.state.settings import StoreSettings
 from tests.services import Unavailable, running_kafka, running_redis
+from tests.services.certificates import Certificates
+from tests.state.scenario import Feed
 
 
 @pytest.fixture(scope="session")
@@ -41,3 +46,38 @@ def _fail_skip_in_ci(report):
         report.outcome = "failed"
         report.longrepr = f"CI must run every test. {reason}"
     return report
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_setup():
+    return (yield from _skip_if_unavailable())
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_call():
+    return (yield from _skip_if_unavailable())
+
+
+def _skip_if_unavailable():
+    try:
+        return (yield)
+    except Unavailable as reason:
+        pytest.skip(str(reason))
+
+
+@pytest.fixture(scope="session")
+def certificates(tmp_path_factory):
+    return Certificates(tmp_path_factory.mktemp("certificates"))
+
+
+@pytest.fixture(scope="session")
+def story_in_memory():
+    return Feed(MemoryStore()).story()
+
+
+@pytest.fixture
+def open_store():
+    with ExitStack() as stores:
+        yield lambda url, **settings: stores.enter_context(
+            closing(StoreSettings(redis_url=url, **settings).open_store())
+        )

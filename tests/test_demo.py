@@ -10,9 +10,9 @@ import pytest
 from rich.console import Console
 
 from feedrank import sample
-from feedrank.cli.compile_notice import NOTICE, announcing_compilation
 from feedrank.cli.demo import REQUEST_ID
-from feedrank.cli.demo_view import DemoView
+from feedrank.cli.views.compile_notice import NOTICE, announcing_compilation
+from feedrank.cli.views.demo import DemoView
 from feedrank.messages.slate import Slate, SlateItem
 from tests.workload import read
 

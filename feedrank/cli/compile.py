@@ -4,10 +4,10 @@ from typing import Annotated
 
 import typer
 
-from feedrank.cli.terminal import printable
+from feedrank.cli.views.terminal import printable
 lazy from feedrank.jit.cache import cache_folder
 lazy from feedrank.jit.cpu import compile_portably
-lazy from feedrank.selection.names import METHODS
+lazy from feedrank.selection.methods import METHODS
 lazy from feedrank.service.warm_up import compile_kernels
 
 

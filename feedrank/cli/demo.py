@@ -9,12 +9,12 @@ import typer
 lazy from rich.console import Console
 
 from feedrank import sample
-from feedrank.cli.terminal import fail
-lazy from feedrank.cli.compile_notice import announcing_compilation
-lazy from feedrank.cli.demo_pipeline import pipeline
-lazy from feedrank.cli.demo_view import DemoView
+from feedrank.cli.views.terminal import fail
+lazy from feedrank.cli.views.compile_notice import announcing_compilation
+lazy from feedrank.cli.views.demo import DemoView
 lazy from feedrank.rules import RulesError, load_rules
 lazy from feedrank.worker import WorkerError
+lazy from feedrank.worker.embedded import pipeline
 
 REQUEST_ID = "r273-0"
 PAGES = (1, 2)

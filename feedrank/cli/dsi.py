@@ -1,21 +1,22 @@
 """`feedrank dsi`: a search index that is trained, and that feeds the reranker."""
 
 import sys
+from functools import partial
 from pathlib import Path
 from typing import Annotated, Literal
 
 import typer
 lazy import msgspec
 
-from feedrank.cli import dsi_options as shared
-from feedrank.cli.dsi_options import running, show_progress
-from feedrank.cli.inputs import with_progress
-from feedrank.cli.lab_options import AsJson
-from feedrank.cli.terminal import fail, printable
-from feedrank.cli.wording import counted
+from feedrank.cli.options import dsi as shared
+from feedrank.cli.options.dsi import running
+from feedrank.cli.options.lab import AsJson
+from feedrank.cli.views.progress import show_progress
+from feedrank.cli.views.terminal import fail, printable
+from feedrank.cli.views.wording import counted
 from feedrank.dsi.errors import DsiError
-from feedrank.dsi.settings import DEFAULT_CANDIDATES, DEFAULT_ENCODER, Settings
-lazy from feedrank.cli.lab_tables import print_table
+from feedrank.dsi.settings import DEFAULT_CANDIDATES, DEFAULT_ENCODER, TrainingSettings
+lazy from feedrank.cli.views.tables import print_table
 lazy from feedrank.dsi import data, report, training
 lazy from feedrank.dsi.data import read_queries
 lazy from feedrank.dsi.encoder import device_named, pretrained_encoder
@@ -25,6 +26,8 @@ lazy from feedrank.dsi.storage import load_index, save_index
 lazy from feedrank.messages import BadInput
 
 app = typer.Typer(help="Train and search an index that feeds the reranker (an extra).", no_args_is_help=True)
+
+_log_progress = partial(show_progress, logs=True)  # training can take hours
 
 Candidates = Annotated[int, typer.Option(help="Documents to retrieve for each query.", min=1, max=10_000)]
 
@@ -39,25 +42,33 @@ def train(
     fine_tune: Annotated[bool, typer.Option("--fine-tune", help="Train the encoder too.")] = False,
     alpha: Annotated[
         float, typer.Option(help="Relevance's weight; the rest is diversity's.")
-    ] = Settings.alpha,
-    top_k: Annotated[int, typer.Option(help="How many top documents are pushed apart.")] = Settings.top_k,
-    seed: Annotated[int, typer.Option(help="Fixes all that is random.")] = Settings.seed,
-    epochs: Annotated[int, typer.Option(help="Passes over the documents and pairs.")] = Settings.epochs,
-    batch_size: Annotated[int, typer.Option(help="Examples in a step.")] = Settings.batch_size,
-    learning_rate: Annotated[float, typer.Option(help="Of the linear layer.")] = Settings.learning_rate,
+    ] = TrainingSettings.alpha,
+    top_k: Annotated[
+        int, typer.Option(help="How many top documents are pushed apart.")
+    ] = TrainingSettings.top_k,
+    seed: Annotated[int, typer.Option(help="Fixes all that is random.")] = TrainingSettings.seed,
+    epochs: Annotated[
+        int, typer.Option(help="Passes over the documents and pairs.")
+    ] = TrainingSettings.epochs,
+    batch_size: Annotated[int, typer.Option(help="Examples in a step.")] = TrainingSettings.batch_size,
+    learning_rate: Annotated[
+        float, typer.Option(help="Of the linear layer.")
+    ] = TrainingSettings.learning_rate,
     random_start: Annotated[bool, typer.Option("--random-start", help="Start from random rows.")] = False,
     device: shared.Device = "cpu",
 ) -> None:
     """Train an index on documents, and on queries that they answer."""
     try:
-        settings = Settings(alpha, top_k, seed, epochs, batch_size, learning_rate, fine_tune, random_start)
+        settings = TrainingSettings(
+            alpha, top_k, seed, epochs, batch_size, learning_rate, fine_tune, random_start
+        )
     except DsiError as error:
         fail(f"--{error}", status=2)
     with running(documents, pairs, Path(encoder), outputs=(out, items_out)) as refusals:
         read = data.read_documents(documents, refusals)
         lessons = data.read_pairs(pairs, read, refusals) if pairs else []
         loaded = pretrained_encoder(encoder, device_named(device))
-        _save(training.train(loaded, read, lessons, settings, show_progress), out, items_out)
+        _save(training.train(loaded, read, lessons, settings, _log_progress), out, items_out)
 
 
 @app.command()
@@ -74,7 +85,7 @@ def add(
         loaded = _load(index, device)
         read = data.read_documents(documents, refusals, loaded.documents)
         lessons = data.read_pairs(pairs, read, refusals) if pairs else []
-        _save(training.extend(loaded, read, lessons, show_progress), out, items_out)
+        _save(training.extend(loaded, read, lessons, _log_progress), out, items_out)
 
 
 @app.command()
@@ -91,7 +102,7 @@ def search(
         if items_out:
             write_items(loaded, items_out)
         lines = read_queries(queries, refusals)
-        for line, query in lines if sys.stdout.isatty() else with_progress(lines, "queries"):
+        for line, query in lines if sys.stdout.isatty() else show_progress(lines, "queries"):
             try:
                 typer.echo(
                     request_for(loaded, query, line.number, candidates, inline=not items_out), nl=False
@@ -116,7 +127,7 @@ def evaluate(
     with running(pairs) as refusals:
         loaded, strength = _load(index, device), 0.3 if strength is None else strength
         held_out = data.read_pairs(pairs, loaded.documents, refusals)
-        measured = report.evaluate(loaded, held_out, candidates, method, strength, show_progress)
+        measured = report.evaluate(loaded, held_out, candidates, method, strength, _log_progress)
         if as_json:
             typer.echo(msgspec.json.format(msgspec.json.encode(measured)))
         else:

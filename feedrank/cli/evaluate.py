@@ -5,15 +5,15 @@ from typing import Annotated
 
 import typer
 
-from feedrank.cli.inputs import Events, Items, Requests, RulesFile, reading
-from feedrank.cli.lab_options import AsJson, FirstPages, Html, Truth, input_file
-from feedrank.cli.outputs import refuse_overwriting
-lazy from feedrank.cli.lab_run import present, traffic_in
-lazy from feedrank.lab.editing import RulesText
+from feedrank.cli.options.inputs import Events, Items, Requests, RulesFile, reading
+from feedrank.cli.options.lab import AsJson, FirstPages, Html, Truth, input_file
+from feedrank.cli.options.outputs import refuse_overwriting
+lazy from feedrank.cli.views.lab import present, traffic_in
 lazy from feedrank.lab.evaluation import Evaluation, Named
-lazy from feedrank.lab.frontier import frontier_around
-lazy from feedrank.lab.off_policy import estimate
-lazy from feedrank.lab.traffic import Files
+lazy from feedrank.lab.metrics.off_policy import estimate
+lazy from feedrank.lab.replay.traffic import Files
+lazy from feedrank.lab.tuning.editing import RulesText
+lazy from feedrank.lab.tuning.frontier import frontier_around
 
 Slates = Annotated[
     Path | None,

@@ -7,19 +7,19 @@ from typing import Annotated
 
 import typer
 
-from feedrank.cli.inputs import Events, Items, Requests, RulesFile, reading, with_progress
-from feedrank.cli.terminal import fail
-lazy from feedrank.cli.explain_request import find_request, replay_up_to
-lazy from feedrank.cli.explain_view import ExplainView, to_json
+from feedrank.cli.options.inputs import Events, Items, Requests, RulesFile, reading
+from feedrank.cli.views.progress import show_progress
+from feedrank.cli.views.terminal import fail
+lazy from feedrank.cli.views.explain import ExplainView, to_json
 lazy from feedrank.messages import BadInput
 lazy from feedrank.messages.times import read_message_time
+lazy from feedrank.ops.explain.explanation import explain_slate
+lazy from feedrank.ops.explain.finding import find_request, replay_up_to
+lazy from feedrank.ops.replay import Replay
 lazy from feedrank.rules import Rules, load_rules
-lazy from feedrank.rules.dates import read_period
+lazy from feedrank.rules.model.dates import read_period
+lazy from feedrank.rules.model.scalars import is_number
 lazy from feedrank.rules.problems import Mistake
-lazy from feedrank.rules.scalars import is_number
-lazy from feedrank.service import Service, explaining
-lazy from feedrank.service.loading import load_items
-lazy from feedrank.state.memory import MemoryStore
 
 
 def explain(
@@ -42,17 +42,16 @@ def explain(
 ) -> None:
     """Show why each item of a slate is where it is, and why the others are absent."""
     with reading(requests, items, events) as refusals:
-        service = Service(MemoryStore(), load_rules(rules))
-        time = None if at is None else _read_moment(at, service.rules)
-        found = find_request(requests, request_id, line)
-        if items:
-            sum(with_progress(load_items(service, items, refusals), "items", counts=True))
+        loaded = load_rules(rules)
+        time = None if at is None else _read_moment(at, loaded)
+        found = find_request(requests, request_id, line, show_progress)
+        replay = Replay(loaded, items, events, refusals, show_progress)
         try:
-            explanation = explaining.explain(service, replay_up_to(service, found, time, events, refusals))
+            explanation = explain_slate(replay.service, replay_up_to(replay, found, time))
             if as_json:
                 sys.stdout.buffer.write(to_json(explanation, item) + b"\n")
             else:
-                ExplainView(explanation, service.rules.timezone).show(item)
+                ExplainView(explanation, loaded.timezone).show(item)
         except BadInput as refusal:
             fail(f"{found.line.place}: {refusal}")
 

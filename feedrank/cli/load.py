@@ -1,17 +1,15 @@
 """`feedrank load`."""
 
-from collections.abc import Sequence
-from pathlib import Path
+from collections import Counter
 
 import typer
 
-from feedrank.cli.connections import Namespace, RedisUrl, connected_service, store_settings
-from feedrank.cli.inputs import Events, Items, Refusals, reading, with_progress
-from feedrank.cli.terminal import fail
-from feedrank.cli.wording import counted
-lazy from feedrank.messages import BadInput, ItemUpdate
-lazy from feedrank.service import Service
-lazy from feedrank.service.loading import apply_all, read_events, read_items
+from feedrank.cli.options.connections import Namespace, RedisUrl, connected_service, store_settings
+from feedrank.cli.options.inputs import Events, Items, reading
+from feedrank.cli.views.progress import show_progress
+from feedrank.cli.views.terminal import fail
+from feedrank.cli.views.wording import counted
+lazy from feedrank.ops.loading import apply_all, load_items, read_events
 
 
 def load(
@@ -25,25 +23,14 @@ def load(
         reading(items, events) as refusals,
     ):
         if items:
-            _load_items(service, items, refusals)
+            tally = Counter[bool]()
+            loaded = load_items(
+                service, items, refusals, show_progress, lambda u: tally.update([u.is_outdated])
+            )
+            typer.echo(f"loaded {loaded:,} items")
+            if outdated := tally[True]:
+                rows = counted(outdated, "row")
+                typer.echo(f"{rows} had older values than those stored, and the newer ones stay", err=True)
         if events:
-            applied = apply_all(read_events(events, refusals), service.apply_events, refusals)
-            typer.echo(f"loaded {sum(with_progress(applied, 'events', counts=True)):,} events")
-
-
-def _load_items(service: Service, path: Path, refusals: Refusals) -> None:
-    outdated = 0
-
-    def apply(updates: Sequence[ItemUpdate]) -> list[BadInput | None]:
-        nonlocal outdated
-        refused = service.apply_items(updates)
-        outdated += sum(update.is_outdated for update in updates)
-        return refused
-
-    applied = apply_all(read_items(path, refusals), apply, refusals)
-    typer.echo(f"loaded {sum(with_progress(applied, 'items', counts=True)):,} items")
-    if outdated:
-        typer.echo(
-            f"{counted(outdated, 'row')} had older values than those stored, and the newer ones stay",
-            err=True,
-        )
+            read = show_progress(read_events(events, refusals), "events")
+            typer.echo(f"loaded {apply_all(read, service.apply_events, refusals):,} events")

@@ -1,30 +1,33 @@
 """`feedrank record`."""
 
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from typing import Annotated
 lazy import tempfile
 
 import typer
 
-from feedrank.cli import connections
-from feedrank.cli.connections import Brokers, Namespace, RedisUrl, TopicPrefix
-from feedrank.cli.inputs import reading
-from feedrank.cli.terminal import fail, printable
-from feedrank.cli.wording import counted
-lazy from feedrank.cli.record_check import report_likeness
-lazy from feedrank.cli.record_topics import Extent, record_topics
+from feedrank.cli.options import connections
+from feedrank.cli.options.connections import Brokers, Namespace, RedisUrl, TopicPrefix
+from feedrank.cli.options.inputs import reading
+from feedrank.cli.views.progress import show_progress
+from feedrank.cli.views.terminal import fail, printable
+from feedrank.cli.views.wording import counted
+lazy from feedrank.ops.recording.fidelity import Fidelity
 lazy from feedrank.messages.owner import owner_of
-lazy from feedrank.rules import Pin, parse_rules
-lazy from feedrank.rules.durations import read_duration
+lazy from feedrank.ops.recording.fidelity import fidelity_of
+lazy from feedrank.ops.recording.recording import Recording, Sample
+lazy from feedrank.ops.releases.publishing import Publisher
+lazy from feedrank.rules import parse_rules
 lazy from feedrank.rules.loader import read_text
+lazy from feedrank.rules.model.durations import read_duration
+lazy from feedrank.rules.model.scalars import proportion
 lazy from feedrank.rules.problems import Mistake
-lazy from feedrank.rules.scalars import proportion
-lazy from feedrank.service.publishing import Publisher
-lazy from feedrank.service.recording import Recording, Sample
 lazy from feedrank.state.keys import Keys
 lazy from feedrank.state.releases import Releases
 lazy from feedrank.worker import WorkerSettings
+lazy from feedrank.worker.kafka.recorder import Extent, record_topics
 
 _DEFAULT_SECONDS = 60
 
@@ -71,17 +74,31 @@ def record(
         loaded = parse_rules(text, str(rules or "the published rules"))
         _make_empty(folder)
         recording = Recording(store, keys, chosen, spool)
-        connections.run_on_kafka(settings, record_topics(settings, recording, extent))
+        notice = partial(
+            typer.echo, f"recording {settings.topics.candidates}; Ctrl-C ends it early", err=True
+        )
+        connections.on_kafka(settings, record_topics(settings, recording, extent, notice))
         if not len(recording):
             unread = f" ({recording.unusable:,} could not be read)" if recording.unusable else ""
             fail(f"no request was recorded{unread}: try --since 1h, or a longer --for")
-        saved = recording.save(folder, (r.item for r in loaded.all_rules() if isinstance(r, Pin) and r.item))
+        saved = recording.save(folder, (item for rule in loaded.all_rules() for item in rule.pinned_items))
         (folder / "rules.yaml").write_text(text, "utf-8")
     counts = {"request": len(saved.slates), "user": saved.users, "event": saved.events, "item": saved.items}
     typer.echo(printable(f"{folder}: {', '.join(counted(count, noun) for noun, count in counts.items())}"))
     if recording.unusable:
         typer.echo(f"left out {counted(recording.unusable, 'message')} that could not be read or written")
-    report_likeness(folder, loaded, saved.slates)
+    with reading() as refusals:
+        _report(fidelity_of(folder, loaded, saved.slates, refusals, show_progress), loaded.digest)
+
+
+def _report(fidelity: Fidelity, version: str) -> None:
+    alike, compared, unanswered, others = fidelity
+    if compared:
+        typer.echo(f"a replay gives {alike:,} of {counted(compared, 'slate')} exactly as served")
+    if unanswered:
+        typer.echo(f"not compared: {counted(unanswered, 'request')} with no slate on the slates topic")
+    if others:
+        typer.echo(f"not compared: {counted(others, 'slate')} of other rules than {version}; see --rules")
 
 
 def _read(option: str, read: Callable[[str], float], typed: str) -> float:

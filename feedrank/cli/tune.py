@@ -6,15 +6,15 @@ from typing import Annotated, Literal
 
 import typer
 
-from feedrank.cli.inputs import Events, Items, Requests, RulesFile, reading
-from feedrank.cli.lab_options import AsJson, FirstPages, Html, Truth
-from feedrank.cli.outputs import refuse_overwriting, writable
-from feedrank.selection.names import METHODS
-lazy from feedrank.cli.lab_run import present, traffic_in, write
-lazy from feedrank.lab import tuning
-lazy from feedrank.lab.editing import RulesText
-lazy from feedrank.lab.search import Goal
-lazy from feedrank.lab.traffic import Files
+from feedrank.cli.options.inputs import Events, Items, Requests, RulesFile, reading
+from feedrank.cli.options.lab import AsJson, FirstPages, Html, Truth
+from feedrank.cli.options.outputs import refuse_overwriting, writable
+from feedrank.selection.methods import METHODS
+lazy from feedrank.cli.views.lab import present, traffic_in, write
+lazy from feedrank.lab.replay.traffic import Files
+lazy from feedrank.lab.tuning.editing import RulesText
+lazy from feedrank.lab.tuning.search import Goal
+lazy from feedrank.lab.tuning.tune import tune_rules
 
 
 def _share(text: str) -> float:
@@ -80,6 +80,6 @@ def tune(
     with reading(*files) as refusals:
         source = RulesText.read(rules)
         with traffic_in(files, first_pages, refusals) as traffic:
-            tuned, report = tuning.tune(traffic, source, goal, str(output))
+            tuned, report = tune_rules(traffic, source, goal, str(output))
         write(output, tuned.text)
         present(report, "tune", as_json, html)

@@ -6,12 +6,12 @@ lazy import json
 
 import typer
 
-from feedrank.cli.connections import Namespace, RedisUrl, connected_store, store_settings
-from feedrank.cli.terminal import fail, printable
+from feedrank.cli.options.connections import Namespace, RedisUrl, connected_store, store_settings
+from feedrank.cli.views.terminal import fail, printable
 lazy from feedrank.messages.owner import owner_of
+lazy from feedrank.ops.users.erasure import erase
+lazy from feedrank.ops.users.report import report_on
 lazy from feedrank.state.keys import Keys
-lazy from feedrank.state.user_erasure import erase
-lazy from feedrank.state.user_report import report_on
 
 app = typer.Typer(help="Show or erase what is stored about a user.", no_args_is_help=True)
 
@@ -40,11 +40,9 @@ def forget(
 ) -> None:
     """Erase the user from Redis, for good. Kafka's topics, recordings and backups are not reached."""
     owner, settings = _owner(user_id, session), store_settings(redis_url, namespace)
-    keys = Keys(settings.namespace)
     with connected_store(settings) as store:
-        was_known = any(store.read([keys.user(owner).history, keys.user(owner).choices]))
-        erase(store, keys, owner, settings.retention, time.time())
-    # A slip in the id or the namespace must not look like an erasure.
+        was_known = erase(store, Keys(settings.namespace), owner, settings.retention, time.time())
+    # A typo in the id or the namespace must not look like an erasure.
     outcome = f"erased {owner}" if was_known else _nothing_stored(owner, settings.namespace)
     typer.echo(printable(f"{outcome}; events from before now will be ignored"))
 

@@ -6,11 +6,18 @@ from typing import Annotated, Any
 
 import typer
 
-from feedrank.cli.connections import Brokers, Namespace, RedisUrl, TopicPrefix, read_settings, service_options
-from feedrank.cli.terminal import fail
+from feedrank.cli.options.connections import (
+    Brokers,
+    Namespace,
+    RedisUrl,
+    TopicPrefix,
+    read_settings,
+    service_options,
+)
+from feedrank.cli.views.terminal import fail
 lazy from feedrank.worker import WorkerSettings, process
-lazy from feedrank.worker.endpoints import endpoints
-lazy from feedrank.worker.logs import log_to_stderr
+lazy from feedrank.worker.health.endpoints import endpoints
+lazy from feedrank.worker.health.logs import log_to_stderr
 lazy from feedrank.worker.supervisor import supervise
 
 
@@ -59,6 +66,7 @@ def worker(
     run = process.serve if settings.processes == 1 else supervise
     try:
         start = process.check(settings, service_options(settings))
+        start = start._replace(on_step=context.obj or start.on_step)  # a test's, if it runs this command
         raise typer.Exit(run(start, partial(endpoints, settings.http_host, settings.http_port)))
     except process.EXPLAINED as error:
         fail(str(error))

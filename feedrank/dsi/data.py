@@ -8,9 +8,9 @@ from typing import Any, NamedTuple
 import msgspec
 
 from feedrank.dsi.errors import DsiError
+from feedrank.formats.files import Line, OnRefusal, decode_lines
 from feedrank.messages import BadInput, Format, Id, decode_item
 from feedrank.messages.encoding import to_msgpack, unpack
-from feedrank.service.files import Line, OnRefusal, decode_lines
 
 
 class Document(NamedTuple):
@@ -61,9 +61,7 @@ def read_documents(path: Path, on_refusal: OnRefusal, indexed: Collection[Docume
     def decode(data: bytes, format: Format) -> Document:
         packed = to_msgpack(data, format)
         line = unpack(_document, packed, format)
-        decode_item(
-            data, format, time.time()
-        )  # refuses now what the reranker would refuse after the training
+        decode_item(data, format, time.time())  # refuses now what the reranker would refuse after training
         if str(line.id) in taken:
             raise BadInput("invalid", f"there is already a document with the id {line.id!r}")
         taken.add(str(line.id))

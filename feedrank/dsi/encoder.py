@@ -13,7 +13,7 @@ from torch.utils.checkpoint import checkpoint
 from transformers import AutoModel, AutoTokenizer
 
 from feedrank.dsi.errors import DsiError
-from feedrank.dsi.progress import Progress, silently
+from feedrank.ops.progress import Progress, silently
 
 MAX_TOKENS = 256
 _TEXTS_AT_ONCE = 32

@@ -7,9 +7,10 @@ from numpy.typing import NDArray
 from scipy.stats import spearmanr
 
 from feedrank.dsi.data import Pair
-from feedrank.dsi.index import Found
+from feedrank.dsi.index import Hits
 from feedrank.dsi.variety import Texts
-from feedrank.lab.metrics import reciprocal_rank
+from feedrank.lab.metrics.formulas import reciprocal_rank
+lazy from feedrank.engine.scoring.scaling import scaled_by_ratio
 lazy from feedrank.selection.diversify import diversify
 
 CUTOFF = 10
@@ -33,21 +34,15 @@ def answers_by_query(pairs: Iterable[Pair]) -> dict[str, set[int]]:
 
 
 def top_lists(
-    found: Found, embeddings: NDArray[np.float32], method: str = "none", strength: float = 0
+    hits: Hits, embeddings: NDArray[np.float32], method: str = "none", strength: float = 0
 ) -> list[list[int]]:
     """Each query's top ten, as rules with only this `diversity` block would serve them."""
     if method == "none":
-        return [rows[:CUTOFF].tolist() for rows in found.rows]
+        return [rows[:CUTOFF].tolist() for rows in hits.rows]
     return [
-        rows[diversify(embeddings[rows], _ratios(scores), CUTOFF, method, strength)].tolist()
-        for rows, scores in zip(found.rows, found.scores, strict=True)
+        rows[diversify(embeddings[rows], scaled_by_ratio(scores), CUTOFF, method, strength)].tolist()
+        for rows, scores in zip(hits.rows, hits.scores, strict=True)
     ]
-
-
-def _ratios(scores: NDArray[np.float32]) -> NDArray[np.float64]:
-    """The rules' default scaling, `scores: ratio`."""
-    above = scores.astype(np.float64) - min(0.0, float(scores.min()))
-    return np.maximum(above / above.max(), 1e-6) if above.any() else np.ones(len(scores))
 
 
 def measure(rows: Sequence[int], answers: Collection[int], texts: Texts) -> dict[str, float | None]:

@@ -17,15 +17,15 @@ _DECIMALS = 6
 
 def request_for(index: Index, query: Query, default_id: int, candidates: int, inline: bool) -> bytes:
     """One line of JSON. With `inline`, each candidate carries its item. Raises BadInput if it is too long."""
-    found = best_rows(index.encoder.encode([query.text]), index.rows, candidates)
+    hits = best_rows(index.encoder.encode([query.text]), index.rows, candidates)
     listed = [
         (_item(index, row) if inline else {"id": index.documents[row].id})
         | {"score": round(score, _DECIMALS)}
-        for row, score in zip(found.rows[0].tolist(), found.scores[0].tolist(), strict=True)
+        for row, score in zip(hits.rows[0].tolist(), hits.scores[0].tolist(), strict=True)
     ]
     request = msgspec.json.encode({"request_id": default_id, **query.fields, "candidates": listed})
     if len(request) > MAX_MESSAGE_BYTES:
-        raise over_limit(len(request), MAX_MESSAGE_BYTES, "bytes in a request (--items makes it shorter)")
+        raise over_limit(len(request), MAX_MESSAGE_BYTES, "bytes in a request (--items-out makes it shorter)")
     return request + b"\n"
 
 

@@ -10,8 +10,8 @@ from torch.nn.functional import normalize
 
 from feedrank.dsi.errors import DsiError
 from feedrank.dsi.loss import diversity_loss
-from feedrank.dsi.progress import Progress, silently
-from feedrank.dsi.settings import Settings
+from feedrank.dsi.settings import TrainingSettings
+from feedrank.ops.progress import Progress, silently
 
 # Queries and starting rows are unit vectors, whose products alone would make a nearly flat softmax.
 LOGIT_SCALE = 60.0
@@ -29,7 +29,7 @@ class Examples(NamedTuple):
         return Examples(torch.cat((self.vectors, others.vectors)), torch.cat((self.targets, others.targets)))
 
 
-class Tuning(NamedTuple):
+class FineTuning(NamedTuple):
     parameters: Iterable[Tensor]
     encode: Callable[[Tensor], Tensor]  # the vectors of the examples at these places, with gradients
 
@@ -38,7 +38,7 @@ def logits_of(queries: Tensor, rows: Tensor) -> Tensor:
     return LOGIT_SCALE * queries @ rows.T
 
 
-def starting_rows(embeddings: Tensor, settings: Settings) -> Tensor:
+def starting_rows(embeddings: Tensor, settings: TrainingSettings) -> Tensor:
     """The documents' own vectors, unless the settings ask for a random start."""
     if not settings.random_start:
         return embeddings
@@ -49,24 +49,24 @@ def starting_rows(embeddings: Tensor, settings: Settings) -> Tensor:
 def fit_rows(
     start: Tensor,
     examples: Examples,
-    settings: Settings,
+    settings: TrainingSettings,
     progress: Progress = silently,
     fixed: Tensor | None = None,
-    tuning: Tuning | None = None,
+    fine_tuning: FineTuning | None = None,
 ) -> Tensor:
     """The rows after training from `start`. The `fixed` rows come before them, compete, and never change."""
     torch.manual_seed(settings.seed)
     learnt = start.clone().requires_grad_()
     groups = [{"params": [learnt], "lr": settings.learning_rate}]
-    if tuning:
-        groups.append({"params": tuning.parameters, "lr": ENCODER_LEARNING_RATE})
+    if fine_tuning:
+        groups.append({"params": fine_tuning.parameters, "lr": ENCODER_LEARNING_RATE})
     optimizer = torch.optim.Adam(groups, fused=True)
     steps = settings.epochs * math.ceil(len(examples.targets) / settings.batch_size)
     schedule = torch.optim.lr_scheduler.LinearLR(optimizer, 1.0, 0.0, steps)
     batches = _batches(len(examples.targets), settings)
     for _, batch in zip(progress(range(steps), "training"), batches, strict=True):
         rows = learnt if fixed is None else torch.cat((fixed, learnt))
-        logits = logits_of(tuning.encode(batch) if tuning else examples.vectors[batch], rows)
+        logits = logits_of(fine_tuning.encode(batch) if fine_tuning else examples.vectors[batch], rows)
         optimizer.zero_grad()
         diversity_loss(logits, examples.targets[batch], rows, settings.alpha, settings.top_k).backward()
         optimizer.step()
@@ -76,6 +76,6 @@ def fit_rows(
     return learnt.detach()
 
 
-def _batches(count: int, settings: Settings) -> Iterator[Tensor]:
+def _batches(count: int, settings: TrainingSettings) -> Iterator[Tensor]:
     for _ in range(settings.epochs):
         yield from torch.randperm(count).split(settings.batch_size)

@@ -6,14 +6,14 @@ from dataclasses import dataclass
 from feedrank.dsi.data import Pair
 from feedrank.dsi.evaluation import LABELS, Likeness, answers_by_query, measure, top_lists
 from feedrank.dsi.index import Index, best_rows
-from feedrank.dsi.progress import Progress
 from feedrank.dsi.variety import Texts
-from feedrank.lab.intervals import Estimate, Means
-from feedrank.lab.tables import Table, figure, with_interval
+from feedrank.lab.metrics.intervals import Estimate, Means
+from feedrank.lab.report.tables import Table, figure, with_interval
+from feedrank.ops.progress import Progress
 
 
 @dataclass(frozen=True)
-class Report:
+class IndexReport:
     queries: int
     documents: int
     measures: dict[str, Estimate | None]
@@ -22,20 +22,20 @@ class Report:
 
 def evaluate(
     index: Index, pairs: Sequence[Pair], candidates: int, method: str, strength: float, progress: Progress
-) -> Report:
+) -> IndexReport:
     answers = answers_by_query(pairs)
-    found = best_rows(index.encoder.encode(list(answers), progress), index.rows, candidates)
-    lists = top_lists(found, index.embeddings.cpu().numpy(), method, strength)
+    hits = best_rows(index.encoder.encode(list(answers), progress), index.rows, candidates)
+    lists = top_lists(hits, index.embeddings.cpu().numpy(), method, strength)
     texts, means = Texts([document.text for document in index.documents]), Means()
     for at, wanted in zip(progress(range(len(lists)), "measuring"), answers.values(), strict=True):
         means.turn_to(min(wanted))  # queries for one document are alike, so they are resampled together
         for name, value in measure(lists[at], wanted, texts).items():
             means.add(name, value)
     correlation = Likeness(texts, len(index.documents)).correlation(index.rows.cpu().numpy())
-    return Report(len(answers), len(index.documents), {n: means.mean(n) for n in LABELS}, correlation)
+    return IndexReport(len(answers), len(index.documents), {n: means.mean(n) for n in LABELS}, correlation)
 
 
-def report_table(report: Report) -> Table:
+def report_table(report: IndexReport) -> Table:
     rows = [[LABELS[name], with_interval(estimate)] for name, estimate in report.measures.items()]
     rows.append(["row cosine against ROUGE-L (Spearman)", figure(report.row_cosine_against_rouge_l)])
     note = "Varied lists have low ROUGE-L and compression ratio. Brackets hold 95% intervals, by document."

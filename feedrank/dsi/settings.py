@@ -9,7 +9,7 @@ DEFAULT_CANDIDATES = 100
 
 
 @dataclass(frozen=True)
-class Settings:
+class TrainingSettings:
     alpha: float = 1.0
     top_k: int = 10
     seed: int = 0

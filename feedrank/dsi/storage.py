@@ -15,7 +15,7 @@ from feedrank.dsi.encoder import frozen_encoder
 from feedrank.dsi.errors import DsiError
 from feedrank.dsi.fitting import Examples
 from feedrank.dsi.index import Index
-from feedrank.dsi.settings import Settings
+from feedrank.dsi.settings import TrainingSettings
 from feedrank.dsi.writing import replacing
 
 FORMAT_VERSION = 1
@@ -27,7 +27,7 @@ class _Description(msgspec.Struct):
     """All that is not numbers. It is stored as a tensor of bytes, since a header's size is limited."""
 
     documents: list[Document]
-    settings: Settings
+    settings: TrainingSettings
     encoder_config: str
     tokenizer: str
 

@@ -9,10 +9,10 @@ from torch import Tensor
 
 from feedrank.dsi.data import Document, Pair
 from feedrank.dsi.encoder import Encoder
-from feedrank.dsi.fitting import Examples, Tuning, fit_rows, starting_rows
+from feedrank.dsi.fitting import Examples, FineTuning, fit_rows, starting_rows
 from feedrank.dsi.index import Index, best_rows
-from feedrank.dsi.progress import Progress, silently
-from feedrank.dsi.settings import Settings
+from feedrank.dsi.settings import TrainingSettings
+from feedrank.ops.progress import Progress, silently
 
 _REMEMBERED_PER_DOCUMENT = 4
 _RIVALS_PER_NEW_DOCUMENT = 64
@@ -22,7 +22,7 @@ def train(
     encoder: Encoder,
     documents: list[Document],
     pairs: Sequence[Pair],
-    settings: Settings,
+    settings: TrainingSettings,
     progress: Progress = silently,
 ) -> Index:
     """Fine-tuning changes `encoder` in place."""
@@ -31,8 +31,10 @@ def train(
     start = starting_rows(examples.vectors[: len(documents)], settings)
     if settings.fine_tune:
         encoder.set_learning(True)
-        tuning = Tuning(encoder.model.parameters(), lambda at: encoder.encode([lessons[i].query for i in at]))
-        rows = fit_rows(start, examples, settings, progress, tuning=tuning)
+        fine_tuning = FineTuning(
+            encoder.model.parameters(), lambda at: encoder.encode([lessons[i].query for i in at])
+        )
+        rows = fit_rows(start, examples, settings, progress, fine_tuning=fine_tuning)
         encoder.set_learning(False)
         examples = _encoded(encoder, lessons, progress)
     else:

@@ -5,13 +5,15 @@ from typing import Any
 
 import numpy as np
 
-from feedrank.engine.facts import DROPS, EXCLUDED
-from feedrank.engine.relevance import SCALED, TERMS
-from feedrank.engine.solving import Workings
+from feedrank.engine.eligibility.facts import DROPS, EXCLUDED
+from feedrank.engine.fates import fates_of
+from feedrank.engine.scoring.relevance import SCALED, TERMS
+from feedrank.engine.solving import SelectionDetails
 from feedrank.jit import Array
 from feedrank.messages import Request
 from feedrank.messages.slate import Slate
-from feedrank.rules.plan import Plan
+from feedrank.rules.compile.plan import Plan
+from feedrank.selection.methods import spec_of
 
 type Entry = dict[str, Any]
 
@@ -22,56 +24,52 @@ class Explainer:
     Entries are filled a column at a time, which is several times quicker than a candidate at a time.
     """
 
-    def __init__(self, request: Request, plan: Plan, workings: Workings) -> None:
-        self._request, self._plan, self._workings = request, plan, workings
-        self._picks: list[tuple[int, int, int, float]] = workings.picks.tolist()
+    def __init__(self, request: Request, plan: Plan, details: SelectionDetails) -> None:
+        self._request, self._plan, self._details = request, plan, details
 
     def explain(self, slate: Slate) -> None:
-        winners = self._workings.picks["candidate"]
+        winners = self._details.picks["candidate"]
         entries: list[Entry] = [{} for _ in winners]
         self._add_scores(entries, winners, np.arange(len(winners)))
-        for item, entry, (_, floor, _, _) in zip(slate.items, entries, self._picks, strict=True):
-            entry["rule"] = None if item.reason == "ranked" else self._plan.demands[floor].rule
+        for item, entry, floor in zip(slate.items, entries, self._details.picks["floor"], strict=True):
+            entry["rule"] = None if item.reason == "ranked" else self._plan.constraints[floor].rule
             item.explain = entry
         slate.explain = {"method": self._plan.method, "absent": self._absent(slate)}
 
     def _add_scores(self, entries: list[Entry], indices: Array, positions: Array | None) -> None:
-        field, pool, _, breakdown, trace = self._workings
+        eligible, pool, _, breakdown, trace = self._details
         terms, relevance = breakdown[:, indices], pool.relevance[indices]
         _fill(entries, TERMS[SCALED], terms[SCALED].tolist())
         for term, slot, factor in _found(terms[1:] != 1, terms[1:]):
             entries[slot][TERMS[1 + term]] = factor
-        boosted = field.matches[self._plan.weights.boost_predicates][:, field.eligible[indices]]
+        boosted = eligible.matches[self._plan.weights.boost_predicates][:, eligible.indices[indices]]
+        factors = self._plan.weights.boost_factors.tolist()
         for boost, slot, _ in _found(boosted, boosted):
-            rule = self._plan.boosts[boost]
-            entries[slot].setdefault("boosts", {})[rule.name] = rule.factor
+            entries[slot].setdefault("boosts", {})[self._plan.boosts[boost]] = factors[boost]
         _fill(entries, "relevance", relevance.tolist())
         if positions is not None:
             gains = trace.gains[positions, indices]
-            _fill(entries, "diversity", (gains - self._relevance_part(relevance)).tolist())
+            from_relevance = spec_of(self._plan.method).relevance_term(
+                relevance, self._plan.diversity.strength
+            )
+            _fill(entries, "diversity", (gains - from_relevance).tolist())
             _fill(entries, "gain", gains.tolist())
 
-    def _relevance_part(self, relevance: Array) -> Array:
-        if self._plan.method == "none":
-            return relevance
-        scaled = 2 * np.log(np.maximum(relevance, 5e-324)) if self._plan.method == "dpp" else relevance
-        return (1 - self._plan.diversity.strength) * scaled
-
     def _absent(self, slate: Slate) -> list[Entry]:
-        candidates, field = self._request.candidates, self._workings.field
-        drops = field.facts["drop"][: len(candidates.keys)]
+        candidates, eligible = self._request.candidates, self._details.eligible
+        drops, exclusions = eligible.facts["drop"][: len(candidates.keys)], eligible.facts["exclusion"]
         entries: list[Entry] = [
             {"id": item_id, "source_rank": rank} for rank, item_id in enumerate(candidates.ids(), 1)
         ]
         for source in np.flatnonzero(drops).tolist():
             drop = drops.item(source)
-            rule = self._plan.exclusions[drop - EXCLUDED].name if drop >= EXCLUDED else None
-            entries[source] |= {"why": DROPS[min(drop, EXCLUDED)], "rule": rule}
-        is_loser = field.eligible < len(entries)
-        is_loser[self._workings.picks["candidate"]] = False
+            rule = self._plan.exclusions[exclusions.item(source)] if drop == EXCLUDED else None
+            entries[source] |= {"why": DROPS[drop], "rule": rule}
+        is_loser = eligible.indices < len(entries)
+        is_loser[self._details.picks["candidate"]] = False
         indices = np.flatnonzero(is_loser)
-        losers = [entries[source] for source in field.eligible[indices].tolist()]
-        whys, rules, positions = self._fates()
+        losers = [entries[source] for source in eligible.indices[indices].tolist()]
+        whys, rules, positions = fates_of(self._details, self._plan)
         if slate.items:
             _fill(losers, "position", (positions[indices] + 1).tolist())
             _fill(losers, "by", [slate.items[position].id for position in positions[indices].tolist()])
@@ -79,45 +77,6 @@ class Explainer:
         _fill(losers, "why", whys[indices].tolist())
         _fill(losers, "rule", rules[indices].tolist())
         return [entry for entry in entries if "why" in entry]
-
-    def _wins_ties(self, winners: Array) -> Array:
-        """[position, candidate]: whether it would come before that position's winner at equal gain."""
-        pool = self._workings.pool
-        order = np.lexsort((-pool.tie_breakers, -pool.relevance[: pool.candidates]))
-        ranks = np.argsort(order)
-        wins: Array = ranks < ranks[winners, None]
-        return wins
-
-    def _fates(self) -> tuple[Array, Array, Array]:
-        """Each one's (why, rule, position): what kept it from a position, or else where it came closest."""
-        (gains, barred), winners = self._workings.trace, self._workings.picks["candidate"]
-        length, count = len(winners), gains.shape[1]
-        whys, rules = np.full(count, "outscored", object), np.full(count, None)
-        positions, bars = np.zeros(count, np.int64), barred[length].copy()  # set only if the slate is short
-        if length:
-            leads = np.nan_to_num(gains[:length] - gains[np.arange(length), winners][:, None], nan=-np.inf)
-            positions = leads.argmax(axis=0)
-            would_win = (leads > 0) | ((leads == 0) & self._wins_ties(winners))
-            is_buried = self._workings.pool.is_buried
-            is_peer = is_buried == is_buried[winners, None]
-            would_win = np.where(is_peer, would_win, ~is_buried & np.isfinite(gains[:length]))
-            is_capped, is_passed_over = would_win & (barred[:length] > 0), would_win & (barred[:length] <= 0)
-            is_passed_over[:, winners] = False
-            # Only the runner-up lost its place to the rule. Backwards, so that the first such place stands.
-            runners_up = np.where(is_passed_over, leads, -np.inf).argmax(axis=1)
-            for position, index in reversed(list(enumerate(runners_up.tolist()))):
-                if is_passed_over[position, index] and bars[index] <= 0:
-                    floor = self._picks[position][1]
-                    rule = self._plan.demands[floor].rule if floor > 0 else None
-                    whys[index], rules[index], positions[index] = "displaced", rule, position
-            capped = np.flatnonzero(is_capped.any(axis=0))
-            positions[capped] = is_capped[:, capped].argmax(axis=0)
-            bars[capped] = barred[positions[capped], capped]
-        whys[bars > 0], rules[bars > 0] = (
-            "capped",
-            np.array(self._plan.limit_rules, object)[bars[bars > 0] - 1],
-        )
-        return whys, rules, positions
 
 
 def _fill(entries: list[Entry], name: str, values: list[Any]) -> None:

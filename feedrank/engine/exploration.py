@@ -4,22 +4,25 @@ import hashlib
 
 import numpy as np
 
-from feedrank.engine.columns import Columns
-from feedrank.engine.matching import Field
+from feedrank.engine.eligibility.matching import EligibleCandidates
+from feedrank.engine.items.columns import Columns
 from feedrank.jit import Array, kernel
 from feedrank.messages import Request
+from feedrank.rules.compile.plan import NO_PREDICATE
 
 # Before any impression, an item is taken to have had 1 click in 20.
 _PRIOR_CLICKS, _PRIOR_IMPRESSIONS = 1.0, 20.0
 
 
 @kernel
-def draw_weights(columns: Columns, field: Field, new_predicate: int) -> Array:
+def draw_weights(columns: Columns, eligible: EligibleCandidates, new_predicate: int) -> Array:
     """(mean + deviation)² of each new item's Beta posterior on its click rate. Empty if none is new."""
-    weights, any_new = np.zeros(len(field.eligible) if new_predicate >= 0 else 0), False
+    if new_predicate == NO_PREDICATE:
+        return np.zeros(0)
+    weights, any_new = np.zeros(len(eligible.indices)), False
     for index in range(len(weights)):
-        if field.matches[new_predicate, field.eligible[index]]:
-            item = columns.rows[field.facts[field.eligible[index]].row]
+        if eligible.matches[new_predicate, eligible.indices[index]]:
+            item = columns.rows[eligible.facts[eligible.indices[index]].row]
             trials = max(item.impressions, item.clicks) + _PRIOR_IMPRESSIONS
             mean = (item.clicks + _PRIOR_CLICKS) / trials
             weights[index], any_new = (mean + np.sqrt(mean * (1 - mean) / (trials + 1))) ** 2, True

@@ -2,33 +2,32 @@
 
 import numpy as np
 
-from feedrank.engine.matching import Field
-from feedrank.jit import Array, stage
-from feedrank.selection.pool import Vectors, dot, vector
+from feedrank.engine.eligibility.matching import EligibleCandidates
+from feedrank.jit import Array, allocating
+from feedrank.selection.pool import Vectors, add_unit, dot
 
 
-@stage
+@allocating
 def _mean_distance(vectors: Vectors, chosen: Array) -> float:
     """The squared length of a sum of unit vectors holds the sum of all their cosines."""
     total, count = np.zeros(vectors.dimensions), 0
     for index in chosen:
-        values, scale = vector(vectors, index), vectors.scales[index]
-        for dimension in range(len(values) if scale else 0):
-            total[dimension] += values[dimension] * scale
-        count += scale > 0
+        if vectors.scales[index] > 0:
+            add_unit(total, vectors, index)
+            count += 1
     return 1 - (dot(total, total) - count) / (count * (count - 1)) if count > 1 else np.nan
 
 
-@stage
-def mean_distances(vectors: Vectors, field: Field, picks: Array) -> tuple[float, float]:
+@allocating
+def mean_distances(vectors: Vectors, eligible: EligibleCandidates, picks: Array) -> tuple[float, float]:
     """The mean cosine distance within the eligible candidates of highest score, and within the slate.
 
     NaN where fewer than two have a vector.
     """
-    facts, eligible = field.facts, field.eligible
+    facts, indices = eligible.facts, eligible.indices
     top, scores = np.zeros(len(picks), np.int64), np.full(len(picks), -np.inf)
-    for index in range(len(eligible)):
-        score, rank = facts[eligible[index]].score, len(picks)
+    for index in range(len(indices)):
+        score, rank = facts[indices[index]].score, len(picks)
         while rank and score > scores[rank - 1]:
             rank -= 1
             if rank + 1 < len(picks):

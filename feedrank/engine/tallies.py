@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from feedrank.engine.columns import Columns, values_of
+from feedrank.engine.eligibility.matching import EligibleCandidates
 from feedrank.engine.history import (
     CREATOR_SERVED,
     ENTRY,
@@ -12,47 +12,47 @@ from feedrank.engine.history import (
     TIMED_TALLY,
     WINDOW_TALLY,
 )
-from feedrank.engine.matching import Field
-from feedrank.jit import Array, inline, routine, stage
+from feedrank.engine.items.columns import Columns, values_of
+from feedrank.jit import Array, allocating, inline, nonallocating
 from feedrank.jit.keys import mix
-from feedrank.rules.conditions import CREATOR
-from feedrank.rules.limits import FOR_A_TIME, FOR_A_WINDOW, FOR_THE_SESSION, UNGROUPED
-from feedrank.rules.scalars import MAX_WINDOW
-from feedrank.selection.layout import Carried, Memberships
+from feedrank.rules.compile.conditions import CREATOR, NO_COLUMN
+from feedrank.rules.compile.limits import FOR_A_TIME, FOR_THE_SESSION
+from feedrank.rules.model.scalars import MAX_WINDOW
+from feedrank.selection.constraints.layout import Carried, Memberships
 
 MAX_MEMBERSHIPS = 5_000_000
 
 
-@routine
-def _list_members(columns: Columns, field: Field, sources: Array, into: Memberships) -> int:
+@nonallocating
+def _list_members(columns: Columns, eligible: EligibleCandidates, sources: Array, into: Memberships) -> int:
     """Writes as many as `into` has room for, and returns how many there are."""
-    (facts, matches, eligible, _), count, room = field, 0, len(into.keys)
-    for index in range(len(eligible)):
+    (facts, matches, indices, _), count, room = eligible, 0, len(into.keys)
+    for index in range(len(indices)):
         into.starts[index] = count
         for limit in range(len(sources)):
             source = sources[limit]
-            if not matches[source.predicate, eligible[index]]:
+            if not matches[source.predicate, indices[index]]:
                 continue
-            if source.column == UNGROUPED:
+            if source.column == NO_COLUMN:
                 if count < room:
                     into.limits[count], into.keys[count] = limit, source.salt
                 count += 1
                 continue
-            for value in values_of(columns, facts[eligible[index]].row, source.column):
+            for value in values_of(columns, facts[indices[index]].row, source.column):
                 if count < room:
                     into.limits[count], into.keys[count] = limit, mix(source.salt, value.key)
                 count += value.key != 0
-    into.starts[len(eligible)] = count
+    into.starts[len(indices)] = count
     return count
 
 
-@stage
-def memberships_of(columns: Columns, field: Field, sources: Array) -> Memberships:
+@allocating
+def memberships_of(columns: Columns, eligible: EligibleCandidates, sources: Array) -> Memberships:
     """Raises MemoryError past MAX_MEMBERSHIPS."""
-    starts, room = np.empty(len(field.eligible) + 1, np.int64), len(field.eligible) * min(len(sources), 8)
+    starts, room = np.empty(len(eligible.indices) + 1, np.int64), len(eligible.indices) * min(len(sources), 8)
     while True:
         found = Memberships(starts, np.empty(room, np.int32), np.empty(room, np.int64))
-        count = _list_members(columns, field, sources, found)
+        count = _list_members(columns, eligible, sources, found)
         if count <= room:
             return Memberships(starts, found.limits[:count], found.keys[:count])
         if count > MAX_MEMBERSHIPS:
@@ -60,7 +60,7 @@ def memberships_of(columns: Columns, field: Field, sources: Array) -> Membership
         room = count
 
 
-@stage
+@allocating
 def carried_by(entries: Array, now: float, session_length: int) -> Carried:
     keys, distances, count = np.empty(len(entries), np.int64), np.empty(len(entries), np.int64), 0
     for entry in entries:
@@ -83,10 +83,10 @@ def _is_first_mention(memberships: Memberships, first: int, member: int) -> bool
     return is_first
 
 
-@stage
+@allocating
 def entries_for(
     columns: Columns,
-    field: Field,
+    eligible: EligibleCandidates,
     picks: Array,
     memberships: Memberships,
     sources: Array,
@@ -97,7 +97,7 @@ def entries_for(
     added, second = [(0, 0, 0) for _ in range(0)], int(now)
     for position in range(len(picks)):
         index, place = picks[position].candidate, session_length + position + 1
-        fact = field.facts[field.eligible[index]]
+        fact = eligible.facts[eligible.indices[index]]
         added.append((fact.key, second, SERVED))
         added.append((fact.key, place, SHOWN))
         for creator in values_of(columns, fact.row, CREATOR):
@@ -109,10 +109,10 @@ def entries_for(
                 continue
             if source.memory == FOR_A_TIME:
                 added.append((key, int(np.ceil(now)) + source.seconds, TIMED_TALLY))
-            elif source.memory in (FOR_THE_SESSION, FOR_A_WINDOW):
-                added.append(
-                    (key, place, SESSION_TALLY if source.memory == FOR_THE_SESSION else WINDOW_TALLY)
-                )
+            elif source.memory == FOR_THE_SESSION:
+                added.append((key, place, SESSION_TALLY))
+            else:
+                added.append((key, place, WINDOW_TALLY))
     entries = np.empty(len(added), ENTRY)
     for number in range(len(added)):
         entries[number].key, entries[number].time, entries[number].kind = added[number]

@@ -4,8 +4,8 @@ from bisect import bisect_right
 from functools import lru_cache
 
 from feedrank.messages.errors import MAX_DIMENSIONS, BadInput, over_limit
-from feedrank.rules.plan import Plan
-from feedrank.selection.greedy import greedy_for
+from feedrank.rules.compile.plan import Plan
+from feedrank.selection.methods import spec_of
 
 MAX_MULTIPLICATIONS = 10_000_000_000
 MAX_RULE_CHECKS = 1_000_000_000
@@ -18,9 +18,9 @@ class TooManyDimensions(Exception):
 
 def _multiplications(plan: Plan, candidates: int, dimensions: int) -> int:
     """The worst case, in which laziness saves nothing."""
-    size, estimate = min(plan.size, candidates), getattr(greedy_for(plan.method).method, "work", None)
-    work: int = estimate(candidates, dimensions, size) if estimate else candidates * dimensions * size
-    return work + candidates * dimensions * (plan.tuning.similar_last + size * max(0, plan.window - 1))
+    size = min(plan.size, candidates)
+    work = spec_of(plan.method).work(candidates, dimensions, size)
+    return work + candidates * dimensions * (plan.settings.similar_last + size * max(0, plan.window - 1))
 
 
 def most_dimensions(plan: Plan, candidates: int) -> int:
@@ -33,7 +33,7 @@ def most_dimensions(plan: Plan, candidates: int) -> int:
 
 @lru_cache(maxsize=1024)
 def _most_dimensions(plan: Plan, candidates: int) -> int:
-    most = MAX_TOPIC_CELLS // max(1, candidates) if plan.tuning.compares_topics else MAX_DIMENSIONS
+    most = MAX_TOPIC_CELLS // max(1, candidates) if plan.settings.compares_topics else MAX_DIMENSIONS
     if _multiplications(plan, candidates, most) <= MAX_MULTIPLICATIONS:
         return most
     return bisect_right(

@@ -50,28 +50,28 @@ def with_fixed_types[Function: Callable[..., Any]](compiled: Function) -> Functi
     return cast(Function, call)
 
 
-def stage[Function: Callable[..., Any]](function: Function) -> Function:
+def allocating[Function: Callable[..., Any]](function: Function) -> Function:
     """Callable from compiled code only. May allocate."""
     return _compiled(function, cached=True, no_cpython_wrapper=True)
 
 
-def routine[Function: Callable[..., Any]](function: Function) -> Function:
+def nonallocating[Function: Callable[..., Any]](function: Function) -> Function:
     """Callable from compiled code only. Cannot allocate."""
     return _compiled(function, cached=True, **_NO_ALLOCATION)
 
 
 def inline[Function: Callable[..., Any]](function: Function) -> Function:
-    """A small routine on a hot path."""
+    """Like `nonallocating`, for a small function on a hot path."""
     return _compiled(function, cached=False, forceinline=True, **_NO_ALLOCATION)
 
 
 def summation[Function: Callable[..., Any]](function: Function) -> Function:
-    """An inline routine whose additions may be reordered, so that its loop uses vector instructions."""
+    """An `inline` function whose additions may be reordered, so that its loop uses vector instructions."""
     return _compiled(
         function, cached=False, forceinline=True, fastmath={"reassoc", "contract"}, **_NO_ALLOCATION
     )
 
 
 def view[Function: Callable[..., Any]](function: Function) -> Function:
-    """Pasted into its caller: for a routine that must return a slice, or glue not worth compiling apart."""
+    """Pasted into its caller: for a function that must return a slice, or glue not worth compiling apart."""
     return _compiled(function, cached=False, inline="always")

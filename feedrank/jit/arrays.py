@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from feedrank.jit import Array, stage
+from feedrank.jit import Array, allocating
 
 
-@stage
+@allocating
 def counting(count: int) -> Array:
     numbers = np.empty(count, np.uint32)
     for index in range(count):
@@ -13,7 +13,7 @@ def counting(count: int) -> Array:
     return numbers
 
 
-@stage
+@allocating
 def joined(first: Array, second: Array) -> Array:
     both = np.empty(len(first) + len(second), first.dtype)
     for index in range(len(first)):
@@ -23,7 +23,7 @@ def joined(first: Array, second: Array) -> Array:
     return both
 
 
-@stage
+@allocating
 def falling_order(values: Array) -> Array:
     """The indices from the highest value down. Equal values keep their order, and NaN comes last."""
     negated = np.empty(len(values), values.dtype)
@@ -32,7 +32,7 @@ def falling_order(values: Array) -> Array:
     return np.argsort(negated, kind="mergesort")
 
 
-@stage
+@allocating
 def aligned_rows(count: int, dimensions: int) -> Array:
     """Float32 zeros, each row padded to whole cache lines: a read that straddles two takes twice as long."""
     width = (dimensions + 15) & -16

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from feedrank.jit import Array, inline, kernel, stage
+from feedrank.jit import Array, allocating, inline, kernel
 
 
 @inline
@@ -48,7 +48,7 @@ def key_set(keys: Array) -> Array:
     return slots
 
 
-@stage
+@allocating
 def number_keys(keys: Array) -> tuple[Array, int]:
     """Number the distinct keys from 0, in order of first appearance: (each key's number, how many)."""
     slots = empty_slots(len(keys))

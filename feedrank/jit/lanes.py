@@ -21,14 +21,16 @@ def are_plain(*arrays_and_types: tuple[Any, Any]) -> bool:
 
 def unpacked(context: Any, builder: Any, signature: Any, arguments: Any) -> list[Any]:
     return [
-        context.make_array(kind)(context, builder, value) if isinstance(kind, types.Array) else value
-        for kind, value in zip(signature.args, arguments, strict=True)
+        context.make_array(value_type)(context, builder, value)
+        if isinstance(value_type, types.Array)
+        else value
+        for value_type, value in zip(signature.args, arguments, strict=True)
     ]
 
 
 def call(builder: Any, name: str, result: Any, *arguments: Any) -> Any:
-    kind = ir.FunctionType(result, [argument.type for argument in arguments])
-    return builder.call(cgutils.get_or_insert_function(builder.module, kind, name), arguments)
+    value_type = ir.FunctionType(result, [argument.type for argument in arguments])
+    return builder.call(cgutils.get_or_insert_function(builder.module, value_type, name), arguments)
 
 
 @contextmanager
@@ -47,12 +49,12 @@ def repeated(builder: Any, value: Any, count: int) -> Any:
     return shuffled(builder, lane, lane, [0] * count)
 
 
-def address(builder: Any, data: Any, at: Any, kind: Any) -> Any:
-    return builder.bitcast(builder.gep(data, [at]), kind.as_pointer())
+def address(builder: Any, data: Any, at: Any, value_type: Any) -> Any:
+    return builder.bitcast(builder.gep(data, [at]), value_type.as_pointer())
 
 
-def load(builder: Any, data: Any, at: Any, kind: Any) -> Any:
-    return builder.load(address(builder, data, at, kind), align=1, typ=kind)
+def load(builder: Any, data: Any, at: Any, value_type: Any) -> Any:
+    return builder.load(address(builder, data, at, value_type), align=1, typ=value_type)
 
 
 def store(builder: Any, data: Any, at: Any, lanes: Any) -> None:

@@ -1,1 +1,1 @@
-"""Measures what rules do to recorded traffic. `metrics`, `intervals` and `tables` need no service."""
+"""Measures what rules do to recorded traffic."""

@@ -3,14 +3,14 @@
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
-from feedrank.lab.exposure import Exposure, SlateChanges
-from feedrank.lab.intervals import Estimate, Means
-from feedrank.lab.lockstep import Lockstep
-from feedrank.lab.measures import MEASURES, RANKER, record
-from feedrank.lab.report import Report, Side
-from feedrank.lab.rule_costs import RuleCosts
-from feedrank.lab.situation import Shown, Situation
-from feedrank.lab.traffic import CannotMeasure, Traffic
+from feedrank.lab.metrics.exposure import Exposure, SlateChanges
+from feedrank.lab.metrics.intervals import Estimate, Means
+from feedrank.lab.metrics.measures import MEASURES, RANKER, record
+from feedrank.lab.metrics.rule_costs import RuleCosts
+from feedrank.lab.replay.measured import MeasuredRequest, MeasuredSlate
+from feedrank.lab.replay.paired import PairedReplay
+from feedrank.lab.replay.traffic import CannotMeasure, Traffic
+from feedrank.lab.report.findings import Report, Side
 from feedrank.messages import Request
 from feedrank.rules import Rules
 
@@ -34,12 +34,12 @@ class Evaluation:
         self._changes, self._costs = SlateChanges(), RuleCosts(rule_sets[-1].rules)
         self._creators: set[str] = set()
         self._requests = self._with_truth = 0
-        lockstep = Lockstep(traffic, rule_sets[0].rules)
+        paired = PairedReplay(traffic, rule_sets[0].rules)
         for _, rules in rule_sets[:-1]:
-            lockstep.add(rules)
-        lockstep.add_service(self._costs.service)
-        for situation, slates in lockstep.run("measuring", includes):
-            self._add(situation, [situation.ranker, *slates])
+            paired.add(rules)
+        paired.add(rule_sets[-1].rules, self._costs.probe.serve)
+        for measured, slates in paired.run("measuring", includes):
+            self._add(measured, [measured.ranker, *slates])
         if not self._requests:
             raise CannotMeasure(f"{traffic.files.requests}: no request is left to measure")
 
@@ -58,19 +58,19 @@ class Evaluation:
         counts = self._requests, self.means.users, self._with_truth
         return Report(*counts, sides, differences, changes, self._costs.summary())
 
-    def _add(self, situation: Situation, slates: list[Shown]) -> None:
-        self._requests, self._with_truth = self._requests + 1, self._with_truth + bool(situation.grades)
-        self.means.turn_to(situation.request.owner)
+    def _add(self, measured: MeasuredRequest, slates: list[MeasuredSlate]) -> None:
+        self._requests, self._with_truth = self._requests + 1, self._with_truth + bool(measured.grades)
+        self.means.turn_to(measured.request.owner)
         for side, shown in enumerate(slates):
-            record(self.means, side, shown, situation, MEASURES)
+            record(self.means, side, shown, measured, MEASURES)
             self._exposures[side].add(shown)
-        self._creators.update(creator for item in situation.candidates for creator in item.creators)
+        self._creators.update(creator for item in measured.candidates for creator in item.creators)
         self._changes.add(*slates[-2:])
-        self._costs.add(situation, slates[-1])
+        self._costs.add(measured, slates[-1])
 
     def _side(self, side: int, name: str, version: str | None) -> Side:
         exposure = self._exposures[side]
         creators = self._creators.union(*(each.creators for each in self._exposures))
         measures = {measure: mean for measure in MEASURES if (mean := self.means.mean((side, measure)))}
-        measures |= exposure.measures(self._traffic.catalogue.size, creators)
+        measures |= exposure.measures(self._traffic.item_count, creators)
         return Side(name, version, measures, exposure.curve(creators))

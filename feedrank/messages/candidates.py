@@ -62,13 +62,13 @@ class Candidates(NamedTuple):
         """None where there is no usable one."""
         if self.keys.all():
             return [each.id for each in _id_lists.decode(self.packed)]
-        return [_ids.decode(self._one(at)).id if key else None for at, key in enumerate(self.keys.tolist())]
+        return [_ids.decode(self.map_of(at)).id if key else None for at, key in enumerate(self.keys.tolist())]
 
     def likeness(self, index: int) -> bytes:
         """A map of just the inline fields that diversity reads."""
-        return pack(_likenesses.decode(self._one(index)))
+        return pack(_likenesses.decode(self.map_of(index)))
 
-    def _one(self, index: int) -> bytes:
+    def map_of(self, index: int) -> bytes:
         return self.packed[self.starts.item(index) : self.starts.item(index + 1)]
 
 
@@ -90,11 +90,11 @@ def read_candidates(packed: bytes) -> Candidates:
 
 
 @inline
-def _id_key(data: Array, kind: int, bits: int, content: int, digits: Array) -> int:
-    if kind == wire.TEXT:
+def _id_key(data: Array, wire_type: int, bits: int, content: int, digits: Array) -> int:
+    if wire_type == wire.TEXT:
         return wire.text_key(data, content, bits, False) if bits else 0
-    if kind in (wire.INTEGER, wire.UNSIGNED) or wire.is_whole(wire.number(kind, bits)):
-        return wire.scalar_key(kind, bits, digits)
+    if wire_type in (wire.INTEGER, wire.UNSIGNED) or wire.is_whole(wire.number(wire_type, bits)):
+        return wire.scalar_key(wire_type, bits, digits)
     return 0
 
 
@@ -103,33 +103,33 @@ def _read_one(data: Array, at: int, fields: int, digits: Array) -> tuple[int, in
     """(where the map ends, key, score, whether it carries item fields, whether the score is text)"""
     key, score, carries, quoted = 0, np.nan, False, False
     for _ in range(fields):
-        kind, length, content = wire.head(data, at)
-        is_short_text = kind == wire.TEXT and length < 8 and data[content - (length == 0)] != 0
+        wire_type, length, content = wire.head(data, at)
+        is_short_text = wire_type == wire.TEXT and length < 8 and data[content - (length == 0)] != 0
         name = wire.big_endian(data, content, length) if is_short_text else 0
-        at = content + length if kind == wire.TEXT else wire.skip(data, at)
-        kind, bits, content = wire.head(data, at)
+        at = content + length if wire_type == wire.TEXT else wire.skip(data, at)
+        wire_type, bits, content = wire.head(data, at)
         if name == _ID:
-            key = _id_key(data, kind, bits, content, digits)
+            key = _id_key(data, wire_type, bits, content, digits)
         elif name == _SCORE:
-            score, quoted = wire.number(kind, bits), kind == wire.TEXT
+            score, quoted = wire.number(wire_type, bits), wire_type == wire.TEXT
         elif name != _PAYLOAD:
             carries = True
-        at = content if kind < wire.TEXT else content + bits if kind < wire.ARRAY else wire.skip(data, at)
+        at = wire.after(data, at, wire_type, bits, content)
     return at, key, score, carries, quoted
 
 
 @kernel
 def _scan(data: Array) -> tuple[int, int, Array, Array, Array, Array, int, bool]:
-    kind, count, at = wire.head(data, 0)
-    problem = _NOT_A_LIST if kind != wire.ARRAY else _TOO_MANY if count > MAX_CANDIDATES else _FINE
+    wire_type, count, at = wire.head(data, 0)
+    problem = _NOT_A_LIST if wire_type != wire.ARRAY else _TOO_MANY if count > MAX_CANDIDATES else _FINE
     room = count if problem == _FINE else 0
     starts, keys, scores = np.empty(room + 1, np.int64), np.empty(room, np.int64), np.empty(room)
     carriers, carrier_count, any_quoted = np.empty(room, np.int64), 0, False
     digits, key_sum = np.empty(DIGITS, np.uint8), 0
     for index in range(room):
         starts[index] = at
-        kind, fields, at = wire.head(data, at)
-        if kind != wire.MAP:
+        wire_type, fields, at = wire.head(data, at)
+        if wire_type != wire.MAP:
             problem, count = _NOT_A_MAP, index
             break
         at, keys[index], scores[index], carries, quoted = _read_one(data, at, fields, digits)

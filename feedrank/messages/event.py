@@ -57,19 +57,19 @@ class Event:
 def decode_event(data: bytes | None, format: Format, received_at: float) -> Event:
     """Raises BadInput. `received_at` is the time of an event that gives none, or a later one."""
     fields = unpack(_fields, to_msgpack(data, format), format)
-    kind = fold(fields.type)
-    if kind not in _SUBJECT_FIELDS:
+    event_type = fold(fields.type)
+    if event_type not in _SUBJECT_FIELDS:
         raise BadInput(
             "invalid", f"`type`: {reprlib.repr(fields.type)} is not one of {', '.join(_SUBJECT_FIELDS)}"
         )
     owner = owner_of(fields.user_id, fields.session_id)
     if owner is None:
         raise BadInput("invalid", "an event needs a `user_id`, or else a `session_id`")
-    subject_field = _SUBJECT_FIELDS[kind]
+    subject_field = _SUBJECT_FIELDS[event_type]
     subject = getattr(fields, subject_field) if subject_field else ""
     if subject_field and subject in (None, ""):
-        raise BadInput("invalid", f"an event of type {kind} needs `{subject_field}`")
+        raise BadInput("invalid", f"an event of type {event_type} needs `{subject_field}`")
     event_id = None if fields.event_id in (None, "") else str(fields.event_id)
     stated = read_message_time(fields.time)
     time = received_at if stated is None else min(stated, received_at)
-    return Event(kind, owner, str(subject), time, stated, event_id)
+    return Event(event_type, owner, str(subject), time, stated, event_id)

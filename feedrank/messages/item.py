@@ -41,9 +41,7 @@ class ItemUpdate:
     received_at: float
     origin: Origin | None = None
     is_from_the_past: bool = False  # a file's row or a replayed dead letter, which newer updates may precede
-    is_outdated: bool = (
-        False  # set once it is applied, if a newer value stayed in the place of one of its own
-    )
+    is_outdated: bool = False  # once it is applied: whether a newer value stayed in place of one of its own
 
     @property
     def written_at(self) -> float:

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from feedrank.jit import Array, inline, kernel, routine
+from feedrank.jit import Array, inline, kernel, nonallocating
 from feedrank.jit.keys import mix
 from feedrank.messages import wire
 from feedrank.messages.encoding import Id, pack
@@ -69,14 +69,14 @@ def as_written(number: float) -> float:
     return number
 
 
-@routine
-def scalar_value_key(kind: int, bits: int, digits: Array) -> int:
+@nonallocating
+def scalar_value_key(wire_type: int, bits: int, digits: Array) -> int:
     """The key of a number or a boolean as a value, or BLANK."""
-    if kind == wire.BOOLEAN:
+    if wire_type == wire.BOOLEAN:
         return flag_key(bits != 0)
-    if kind not in (wire.FLOAT32, wire.FLOAT64):
-        return wire.scalar_key(kind, bits, digits)
-    number = as_written(wire.number(kind, bits))
+    if wire_type not in (wire.FLOAT32, wire.FLOAT64):
+        return wire.scalar_key(wire_type, bits, digits)
+    number = as_written(wire.number(wire_type, bits))
     if abs(number) < 2.0**63 and number == np.floor(number):
         return wire.scalar_key(wire.INTEGER, int(number), digits)
     return wire.scalar_key(wire.FLOAT64, int(np.float64(number).view(np.int64)), digits)
@@ -109,13 +109,13 @@ def _keys_of(data: Array, are_values: bool) -> Array:
     keys = np.empty(count, np.int64)
     digits = np.empty(DIGITS, np.uint8)
     for index in range(count):
-        kind, bits, content = wire.head(data, at)
-        if kind == wire.TEXT:
+        wire_type, bits, content = wire.head(data, at)
+        if wire_type == wire.TEXT:
             keys[index] = BLANK if are_values and bits == 0 else wire.text_key(data, content, bits, False)
         elif are_values:
-            keys[index] = scalar_value_key(kind, bits, digits)
+            keys[index] = scalar_value_key(wire_type, bits, digits)
         else:
-            keys[index] = wire.scalar_key(kind, bits, digits)
+            keys[index] = wire.scalar_key(wire_type, bits, digits)
         at = wire.skip(data, at)
     return keys
 

@@ -3,7 +3,7 @@
 import math
 import re
 import reprlib
-from datetime import datetime
+from datetime import UTC, datetime
 from typing import Any
 
 from feedrank.messages.errors import BadInput
@@ -83,3 +83,7 @@ def read_message_time(value: Any) -> float | None:
     if time is not None and not 0 <= time < _YEAR_2100:
         raise BadInput("invalid", f"`time`: {reprlib.repr(value)} is not between 1970 and 2100")
     return time
+
+
+def time_text(seconds: float) -> str:
+    return datetime.fromtimestamp(seconds, UTC).isoformat(timespec="seconds").replace("+00:00", "Z")

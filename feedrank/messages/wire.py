@@ -5,7 +5,7 @@ Nothing here checks bounds: pass only bytes whose structure msgspec has already 
 
 import numpy as np
 
-from feedrank.jit import Array, inline, routine
+from feedrank.jit import Array, inline, nonallocating
 from feedrank.jit.keys import mix
 
 NIL, BOOLEAN, INTEGER, UNSIGNED, FLOAT32, FLOAT64, TEXT, BINARY, EXTENSION, ARRAY, MAP = range(11)
@@ -28,7 +28,7 @@ def big_endian(data: Array, at: int, width: int) -> int:
 
 @inline
 def head(data: Array, at: int) -> tuple[int, int, int]:
-    """The value at `at`: (kind, its bits or else its length, where its content or the next value starts)."""
+    """The value at `at`: (type, its bits or else its length, where its content or the next value starts)."""
     tag = _byte(data, at)
     if 0xA0 <= tag <= 0xBF:
         return TEXT, tag & 0x1F, at + 1
@@ -41,7 +41,7 @@ def head(data: Array, at: int) -> tuple[int, int, int]:
     return _rarer_head(data, at, tag)
 
 
-@routine
+@nonallocating
 def _rarer_head(data: Array, at: int, tag: int) -> tuple[int, int, int]:
     if tag <= 0x7F or tag >= 0xE0:
         return INTEGER, tag if tag <= 0x7F else tag - 256, at + 1
@@ -49,18 +49,18 @@ def _rarer_head(data: Array, at: int, tag: int) -> tuple[int, int, int]:
         return NIL if tag == 0xC0 else BOOLEAN, tag & 1, at + 1
     if 0xD4 <= tag <= 0xD8:
         return EXTENSION, 1 + (1 << (tag - 0xD4)), at + 1  # the content starts with the extension's type
-    kind, width = _sized_kind(tag)
+    wire_type, width = _sized_type(tag)
     value = big_endian(data, at + 1, width)
-    if kind == INTEGER:
+    if wire_type == INTEGER:
         unused = 64 - 8 * width
         value = (value << unused) >> unused
-    elif kind == EXTENSION:
+    elif wire_type == EXTENSION:
         value += 1
-    return kind, value, at + 1 + width
+    return wire_type, value, at + 1 + width
 
 
 @inline
-def _sized_kind(tag: int) -> tuple[int, int]:
+def _sized_type(tag: int) -> tuple[int, int]:
     if tag <= 0xC6:
         return BINARY, 1 << (tag - 0xC4)
     if tag <= 0xC9:
@@ -72,21 +72,34 @@ def _sized_kind(tag: int) -> tuple[int, int]:
     return ARRAY if tag <= 0xDD else MAP, 2 << (tag & 1)
 
 
-@routine
+@inline
+def after(data: Array, at: int, wire_type: int, bits: int, content: int) -> int:
+    """Like `skip`, and quicker for a value whose `head` has been read."""
+    if wire_type in (ARRAY, MAP):
+        return skip(data, at)
+    return content + bits if _has_bytes(wire_type) else content
+
+
+@inline
+def _has_bytes(wire_type: int) -> bool:
+    return (wire_type == TEXT) | (wire_type == BINARY) | (wire_type == EXTENSION)
+
+
+@nonallocating
 def skip(data: Array, at: int) -> int:
     """Where the value after the one at `at` starts."""
     remaining = 1
     while remaining:
-        kind, length, at = head(data, at)
+        wire_type, length, at = head(data, at)
         remaining -= 1
-        if kind == ARRAY:
+        if wire_type == ARRAY:
             tag, width = (0xCA, 5) if length and _byte(data, at) == 0xCA else (0xCB, 9)
             while length and _byte(data, at) == tag:  # an embedding is a long run of floats
                 at, length = at + width, length - 1
             remaining += length
-        elif kind == MAP:
+        elif wire_type == MAP:
             remaining += 2 * length
-        elif kind >= TEXT:
+        elif _has_bytes(wire_type):
             at += length
     return at
 
@@ -97,15 +110,15 @@ def is_nil(data: Array, at: int) -> bool:
 
 
 @inline
-def number(kind: int, bits: int) -> float:
+def number(wire_type: int, bits: int) -> float:
     """The number that `head` found, or NaN."""
-    if kind == FLOAT64:
+    if wire_type == FLOAT64:
         return float(np.int64(bits).view(np.float64))
-    if kind == FLOAT32:
+    if wire_type == FLOAT32:
         return float(np.float64(np.uint32(bits).view(np.float32)))
-    if kind == UNSIGNED:
+    if wire_type == UNSIGNED:
         return float(np.uint64(bits))
-    return float(bits) if kind == INTEGER else np.nan
+    return float(bits) if wire_type == INTEGER else np.nan
 
 
 @inline
@@ -135,19 +148,19 @@ def text_key(data: Array, at: int, length: int, lower: bool) -> int:
     return mix(key, word | (length << 56))
 
 
-@routine
-def scalar_key(kind: int, bits: int, digits: Array) -> int:
+@nonallocating
+def scalar_key(wire_type: int, bits: int, digits: Array) -> int:
     """The key of a number or boolean, or 0. Whole numbers and booleans have the key of their text."""
-    if kind == BOOLEAN:
+    if wire_type == BOOLEAN:
         return mix(0, _TRUE_TEXT if bits else _FALSE_TEXT)
-    if kind in (FLOAT32, FLOAT64):
-        value = number(kind, bits)
+    if wire_type in (FLOAT32, FLOAT64):
+        value = number(wire_type, bits)
         if not is_whole(value):
             return mix(1, int(np.float64(value).view(np.int64))) if value == value else 0
-        kind, bits = INTEGER, int(value)
-    if kind not in (INTEGER, UNSIGNED):
+        wire_type, bits = INTEGER, int(value)
+    if wire_type not in (INTEGER, UNSIGNED):
         return 0
-    negative = kind == INTEGER and bits < 0
+    negative = wire_type == INTEGER and bits < 0
     magnitude = ~np.uint64(bits) + np.uint64(1) if negative else np.uint64(bits)
     start = len(digits)
     while magnitude or start == len(digits):

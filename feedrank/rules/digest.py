@@ -11,10 +11,11 @@ from collections.abc import Iterator
 
 from pydantic import BaseModel
 
-from feedrank.rules.kinds import Switch
-from feedrank.rules.layers import Experiment, Layer, RulesFile
-from feedrank.rules.policy import merge
-from feedrank.rules.where import COMPARISONS, ID_FIELDS, Condition
+from feedrank.rules.model.layers import Experiment, Layer, RulesFile
+from feedrank.rules.model.policy import merge
+from feedrank.rules.model.where import ID_FIELDS, Condition
+
+_ADDED_KEYS = ("scorer",)
 
 
 def digest_of(file: RulesFile) -> str:
@@ -57,21 +58,23 @@ def _dormant(file: RulesFile) -> list[object]:
 
 def _conditions(file: RulesFile) -> Iterator[Condition]:
     for _, layer in file.layers():
-        for part in (*layer.rules, layer.novelty, layer.exploration):
-            if part is not None and not isinstance(part, Switch):
-                yield from (*part.where, *getattr(part, "when", ()))
+        for _, rule in layer.own_rules():
+            yield from (*rule.where, *rule.when)
+        for block in (layer.novelty, layer.exploration):
+            yield from block.where if block else ()
 
 
 def _may_read_zoneless_times(condition: Condition) -> bool:
     """Apart from `published_at` against a fixed bound, for which files have been named without their zone."""
     if condition.context is not None:
-        return condition.op in COMPARISONS
+        return condition.operator.compares
     return condition.compares_times and condition.field != "published_at"
 
 
 def _canonical(value: object, given_only: bool = False) -> object:
     if isinstance(value, BaseModel):
-        keys = value.model_fields_set if given_only else type(value).model_fields
+        known = value.model_fields_set if given_only else type(value).model_fields
+        keys = [key for key in known if given_only or key not in _ADDED_KEYS or getattr(value, key)]
         return {key: _canonical(getattr(value, key), given_only) for key in keys}
     if not isinstance(value, tuple):
         return value

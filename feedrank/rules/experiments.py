@@ -7,7 +7,7 @@ from itertools import accumulate
 from typing import Any
 
 from feedrank.messages.values import as_flag, fold
-from feedrank.rules.layers import Experiment
+from feedrank.rules.model.layers import Experiment
 
 _UNREADABLE = ("experiments",)
 

@@ -5,12 +5,12 @@ from importlib.resources import files
 from pathlib import Path
 from typing import Any
 
-from feedrank.rules.document import MAX_BYTES, Document
-from feedrank.rules.mapping_reader import read_mapping
+from feedrank.rules.parse.document import MAX_BYTES, ParsedFile
+from feedrank.rules.parse.mapping_reader import read_mapping
+from feedrank.rules.parse.yaml_reader import read_yaml
 from feedrank.rules.problems import Problem, RulesError
 from feedrank.rules.ruleset import Rules
 from feedrank.rules.validation import validate
-from feedrank.rules.yaml_reader import read_yaml
 
 
 def load_rules(path: Path | None = None) -> Rules:
@@ -42,7 +42,7 @@ def parse_rules(text: str, source: str = "rules") -> Rules:
     return Rules(validate(parse_document(text, source)))
 
 
-def parse_document(text: str, source: str) -> Document:
+def parse_document(text: str, source: str) -> ParsedFile:
     if len(text.encode(errors="replace")) > MAX_BYTES:
         raise _unreadable(
             source, "over the limit of 1 MB", "flag items in the catalogue instead of listing ids"

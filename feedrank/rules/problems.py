@@ -1,6 +1,6 @@
 """What is wrong with a rules file, in words for the person who edits it."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from difflib import get_close_matches
 from typing import NamedTuple
@@ -59,6 +59,11 @@ class Finding(NamedTuple):
     fix: str
     on_key: bool = False
     related: KeyPath | None = None
+
+
+def within(path: KeyPath, findings: Iterable[Finding]) -> Iterator[Finding]:
+    """For findings whose paths start at `path`."""
+    return (finding._replace(path=(*path, *finding.path)) for finding in findings)
 
 
 def shortened(text: str) -> str:

@@ -4,9 +4,9 @@ from datetime import tzinfo
 
 from feedrank.messages.values import fold
 from feedrank.rules.digest import digest_of
-from feedrank.rules.kinds import Rule, Switch
-from feedrank.rules.layers import Experiment, RulesFile
-from feedrank.rules.policy import Policy, merge
+from feedrank.rules.model.layers import Experiment, RulesFile
+from feedrank.rules.model.policy import Policy, merge
+from feedrank.rules.model.rule_types.rule import Rule
 
 _MOST_REMEMBERED = 1024
 
@@ -44,8 +44,19 @@ class Rules:
 
     def all_rules(self) -> list[Rule]:
         """Of the base and of every override, in the order of the file, also those that are switched off."""
-        entries = (entry for _, layer in self.layers for entry in layer.rules)
-        return [entry for entry in entries if not isinstance(entry, Switch)]
+        return [rule for _, layer in self.layers for _, rule in layer.own_rules()]
+
+    def exclusions_lost_in(self, new: Rules) -> list[str]:
+        """The names of those that `new` lacks or has changed, on any surface or in any experiment."""
+        scopes: list[tuple[str | None, tuple[str, ...]]] = [(each, ()) for each in (None, *self.surfaces)]
+        scopes += [(None, (each.label,)) for each in self.variants]
+        names = (
+            rule.name
+            for scope in scopes
+            for rule in self.resolve(*scope).rules
+            if rule.is_exclusion and rule not in new.resolve(*scope).rules
+        )
+        return list(dict.fromkeys(names))
 
     def __repr__(self) -> str:
         return f"<Rules {self.digest}>"

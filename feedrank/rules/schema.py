@@ -5,15 +5,16 @@ from typing import Any
 from pydantic.json_schema import GenerateJsonSchema, JsonSchemaValue, models_json_schema
 from pydantic_core import CoreSchema, core_schema
 
-from feedrank.rules.blocks import OFF_WORDS, off_is_null
-from feedrank.rules.durations import DURATION_SCHEMA
-from feedrank.rules.kinds import KINDS, Switch
-from feedrank.rules.layers import RulesFile, null_is_no_entries, null_is_no_keys
-from feedrank.rules.scalars import FLAG_SCHEMA, TEXT_SCHEMA, any_case
+from feedrank.rules.model.base import Model
+from feedrank.rules.model.blocks import OFF_WORDS, off_is_null
+from feedrank.rules.model.durations import DURATION_SCHEMA
+from feedrank.rules.model.layers import RulesFile, null_is_no_entries, null_is_no_keys
+from feedrank.rules.model.operators import COMPARISONS
+from feedrank.rules.model.rule_types import RULE_TYPES
+from feedrank.rules.model.rule_types.rule import Switch
+from feedrank.rules.model.scalars import FLAG_SCHEMA, TEXT_SCHEMA, any_case
 
 _Schema = dict[str, Any]
-
-_COMPARISONS = {"lt": "Below", "lte": "At most", "gt": "Above", "gte": "At least"}
 
 
 class _AsTyped(GenerateJsonSchema):
@@ -34,14 +35,15 @@ class _AsTyped(GenerateJsonSchema):
 
 
 def json_schema() -> _Schema:
-    models = (RulesFile, Switch, *KINDS.values())
+    entries: list[type[Model]] = [*RULE_TYPES.values(), Switch]
+    models: list[type[Model]] = [RulesFile, *entries]
     _, generated = models_json_schema([(model, "validation") for model in models], schema_generator=_AsTyped)
     definitions = _linked(generated["$defs"])
     del definitions["Condition"]  # the normalised form, which nobody types
     for name in ("Scores", "Diversity"):
         block = definitions[name]
         definitions[name] = {"anyOf": [block, block["properties"]["method"]]}
-    definitions["Rule"] = {"anyOf": [_ref(model.__name__) for model in (*KINDS.values(), Switch)]}
+    definitions["Rule"] = {"anyOf": [_ref(model.__name__) for model in entries]}
     return {
         "$schema": "https://json-schema.org/draft/2020-12/schema",
         **definitions.pop("RulesFile"),
@@ -70,8 +72,8 @@ def _block(properties: _Schema) -> _Schema:
 
 def _operators(bound: _Schema, what: str) -> _Schema:
     comparisons = {
-        op: {"anyOf": [bound, _ref("Context")], "description": f"{words} this {what}."}
-        for op, words in _COMPARISONS.items()
+        op: {"anyOf": [bound, _ref("Context")], "description": f"{operator.words} this {what}."}
+        for op, operator in COMPARISONS.items()
     }
     return comparisons | {"exists": FLAG_SCHEMA | {"description": "Whether the field has a value."}}
 

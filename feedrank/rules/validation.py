@@ -1,4 +1,4 @@
-"""A Document into a RulesFile, or into all of its problems."""
+"""A ParsedFile into a RulesFile, or into its problems. Contradictions show once every value can be read."""
 
 from collections.abc import Iterator
 from datetime import UTC, tzinfo
@@ -7,24 +7,21 @@ from typing import Any
 from pydantic import ValidationError
 
 from feedrank.rules.checks import contradictions
-from feedrank.rules.dates import read_zone
-from feedrank.rules.document import Document
-from feedrank.rules.layers import RulesFile
-from feedrank.rules.model import findings_of
+from feedrank.rules.model.base import findings_of
+from feedrank.rules.model.dates import read_zone
+from feedrank.rules.model.layers import RulesFile
+from feedrank.rules.parse.document import ParsedFile
 from feedrank.rules.problems import Finding, Mistake, Problem, RulesError, closest, quoted, shortened
-from feedrank.rules.salvage import Salvage
 
 
-def validate(document: Document) -> RulesFile:
+def validate(document: ParsedFile) -> RulesFile:
     data = document.root.value
     if not isinstance(data, dict):
         raise RulesError([document.locate(_not_a_rules_file(data))])
-    zone = _zone(data)
     try:
-        file = RulesFile.model_validate(data, context=zone)
+        file = RulesFile.model_validate(data, context=_zone(data))
     except ValidationError as error:
-        findings = [*findings_of(error), *_contradictions_in_rest(data, error, zone)]
-        raise RulesError(_problems(document, findings)) from None
+        raise RulesError(_problems(document, list(findings_of(error)))) from None
     if problems := _problems(document, list(contradictions(file))):
         raise RulesError(problems)
     return file
@@ -47,14 +44,7 @@ def _zone(data: dict[str, Any]) -> tzinfo | None:
         return UTC
 
 
-def _contradictions_in_rest(
-    data: dict[str, Any], error: ValidationError, zone: tzinfo | None
-) -> Iterator[Finding]:
-    salvage = Salvage(data, (each["loc"] for each in error.errors()))
-    return filter(salvage.trusts, contradictions(RulesFile.model_validate(salvage.data, context=zone)))
-
-
-def _unfinished(document: Document, findings: list[Finding]) -> Iterator[Finding]:
+def _unfinished(document: ParsedFile, findings: list[Finding]) -> Iterator[Finding]:
     """A rule's key with nothing after it would count as left out, and a cap without `per` caps the slate."""
     reported = {finding.path for finding in findings}
     for path in document.blanks:
@@ -62,8 +52,8 @@ def _unfinished(document: Document, findings: list[Finding]) -> Iterator[Finding
             yield Finding(path, f"{shortened(str(path[-1]))} has no value", "write one, or remove the key")
 
 
-def _problems(document: Document, findings: list[Finding]) -> list[Problem]:
-    """In the order of the file. Where the reader has named a slip, what follows from it is left out."""
+def _problems(document: ParsedFile, findings: list[Finding]) -> list[Problem]:
+    """In the order of the file. Where the reader has named a typo, what follows from it is left out."""
     explained = {(each.line, each.column) for each in document.problems}
     located = map(document.locate, [*findings, *_unfinished(document, findings)])
     problems = [*document.problems, *(each for each in located if (each.line, each.column) not in explained)]

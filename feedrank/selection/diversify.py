@@ -3,18 +3,18 @@
 import operator
 from collections.abc import Callable
 from functools import cache
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 from numba import types
 from numpy.typing import ArrayLike, NDArray
 
-from feedrank.jit import Array, inline, kernel, stage
+from feedrank.jit import Array, allocating, inline, kernel
 from feedrank.jit.arrays import counting
 from feedrank.selection.greedy import UNUSABLE, greedy_for, named_for, new_scan, take
-from feedrank.selection.lengths import UNMEASURED, measure
-from feedrank.selection.names import METHODS
-from feedrank.selection.pool import BATCH, Pool, Topics, Vectors, inverse_length
+from feedrank.selection.linalg.lengths import UNMEASURED, measure
+from feedrank.selection.methods import METHODS, spec_of
+from feedrank.selection.pool import BATCH, Pool, TopicWeights, Vectors, inverse_length
 
 _CLUSTERS = 5
 
@@ -89,14 +89,29 @@ def _unit_rows(matrix: Array) -> Array:
 
 
 @inline
-def _keep_finite(relevance: Array, kept: Array) -> None:
-    count = 0
-    for index in range(len(relevance)):
-        kept[count], relevance[count] = index, relevance[index]
-        count += np.isfinite(relevance[index])
+def _has_negative(scores: Array) -> bool:
+    negatives = 0
+    for score in scores:
+        negatives += (score < 0) & (score > -np.inf)
+    return negatives > 0
 
 
-@stage
+@allocating
+def _finite(scores: Array) -> tuple[Array, Array]:
+    """(the rows whose score is finite, their scores)"""
+    rows, relevance, count = counting(len(scores)), np.empty(len(scores)), 0
+    for row in range(len(scores)):
+        relevance[row] = scores[row]
+        count += np.isfinite(scores[row])
+    if count < len(scores):
+        count = 0
+        for row in range(len(scores)):
+            rows[count], relevance[count] = row, scores[row]
+            count += np.isfinite(scores[row])
+    return rows[:count], relevance[:count]
+
+
+@allocating
 def _unmeasured(matrix: Array, kept: Array) -> Vectors:
     starts, scales = np.empty(len(kept), np.int64), np.empty(len(kept))
     for index in range(len(kept)):
@@ -104,92 +119,71 @@ def _unmeasured(matrix: Array, kept: Array) -> Vectors:
     return Vectors(matrix.reshape(matrix.size), starts, scales, matrix.shape[1])
 
 
-@stage
+@allocating
 def _measure_all(vectors: Vectors) -> None:
-    everyone, new, squares = (
-        counting(len(vectors.scales)),
-        np.empty(BATCH, np.uint32),
-        np.empty(BATCH, np.float32),
-    )
+    everyone = counting(len(vectors.scales))
+    new, squares = np.empty(BATCH, np.uint32), np.empty(BATCH, np.float32)
     for first in range(0, len(everyone), BATCH):
         measure(vectors, everyone[first : first + BATCH], new, squares)
 
 
-@stage
-def _sparse(topics: tuple[Array, Array] | None, kept: Array) -> Topics:
+@allocating
+def _sparse(topics: tuple[Array, Array] | None, kept: Array) -> TopicWeights:
     if topics is None:
-        return Topics(np.empty(0, np.int32), np.empty(0, np.int32), np.empty(0), np.empty(0))
+        return TopicWeights(np.empty(0, np.int32), np.empty(0, np.int32), np.empty(0), np.empty(0))
     matrix, intents = topics
-    starts, ids, weights = (
-        np.zeros(len(kept) + 1, np.int32),
-        np.empty(matrix.size, np.int32),
-        np.empty(matrix.size),
-    )
+    starts = np.zeros(len(kept) + 1, np.int32)
+    ids, weights = np.empty(matrix.size, np.int32), np.empty(matrix.size)
     for index in range(len(kept)):
         filled = starts[index]
         for topic in range(len(intents)):
             ids[filled], weights[filled] = topic, matrix[kept[index], topic]
             filled += weights[filled] > 0
         starts[index + 1] = filled
-    return Topics(starts, ids, weights, intents)
+    return TopicWeights(starts, ids, weights, intents)
 
 
 @cache
 def _picker(name: str) -> tuple[Callable[..., int], bool]:
-    """(the compiled function, which takes its arguments' types on trust; whether it reads topics)"""
-    method, advance, best = greedy_for(name, measures=True)
-    start, reads_every_vector = method.start, "every vector" in method.READS
-    lowest = 0.0 if name in ("dpp", "xquad", "clusters") else -np.inf
+    """(a compiled function that fills `picks` and says how many it made; whether it reads topics)"""
+    spec, (start, _, advance, best) = spec_of(name), greedy_for(name, measures=True)
+    reads_every_vector, takes_negative_relevance = spec.reads_every_vector, spec.takes_negative_relevance
     refusal = f"{name} needs relevance of 0 or more"
+
+    @allocating
+    @named_for(name)
+    def pick_greedily(pool: Pool, rows: Array, picks: Array) -> bool:
+        """False if it met a vector that is not usable."""
+        state, scan = start(pool), new_scan(pool)
+        class_of, barred = np.zeros(pool.candidates, np.int32), np.zeros(1, np.bool_)  # there are no rules
+        for position in range(pool.size):
+            advance(state, pool, scan, position)
+            index = best(state, pool, scan, class_of, barred)
+            if index == UNUSABLE:
+                return False
+            take(pool, scan, index, position)
+            picks[position] = rows[index]
+        return True
 
     @kernel
     @named_for(name)
-    def pick_all(
-        matrix: Array, scores: Array, topics: Any, strength: float, window: int, picks: Array
-    ) -> int:
-        kept, relevance = counting(len(scores)), np.empty(len(scores))
-        count = negatives = 0
-        for index in range(len(scores)):
-            relevance[index] = scores[index]
-            count += np.isfinite(scores[index])
-            negatives += (scores[index] < lowest) & (scores[index] > -np.inf)
-        if negatives:
+    def pick(matrix: Array, scores: Array, topics: Any, strength: float, window: int, picks: Array) -> int:
+        if not takes_negative_relevance and _has_negative(scores):
             raise ValueError(refusal)
-        if count < len(scores):
-            _keep_finite(relevance, kept)
-        vectors, sparse, size = (
-            _unmeasured(matrix, kept[:count]),
-            _sparse(topics, kept[:count]),
-            min(len(picks), count),
-        )
-        relevance, none_buried = relevance[:count], np.empty(0, np.bool_)
+        rows, relevance = _finite(scores)
+        vectors, weights, size = _unmeasured(matrix, rows), _sparse(topics, rows), min(len(picks), len(rows))
+        buried = np.empty(0, np.bool_)
         pool = Pool(
-            count, relevance, relevance, none_buried, vectors, sparse, size, strength, window, 0.0, _CLUSTERS
+            len(rows), relevance, relevance, buried, vectors, weights, size, strength, window, 0.0, _CLUSTERS
         )
-        one_open_kind, must_measure = np.zeros(count, np.int32), reads_every_vector
-        while True:
-            if must_measure:
-                _measure_all(vectors)
-            state, scan, index = start(pool), new_scan(pool), 0
-            for position in range(size):
-                advance(state, pool, scan, position)
-                index = best(state, pool, scan, one_open_kind, one_open_kind)
-                if index == UNUSABLE:
-                    break
-                take(pool, scan, index, position)
-                picks[position] = kept[index]
-            if index != UNUSABLE:
-                return size
-            must_measure = True  # to find it a donor
+        # Lengths are measured as they are needed. A candidate without a vector needs all, to find its proxy.
+        if reads_every_vector or not pick_greedily(pool, rows, picks):
+            _measure_all(vectors)
+            pick_greedily(pool, rows, picks)
+        return size
 
-    reads_topics = "topics" in method.READS
-    topics = types.Tuple([types.float64[:, ::1], types.float64[::1]]) if reads_topics else types.none
-    signature = (
-        types.float32[:, ::1],
-        types.float64[::1],
-        topics,
-        types.float64,
-        types.int64,
-        types.int64[::1],
-    )
-    return pick_all.compile(signature), reads_topics  # type: ignore[attr-defined]
+    # The entry point takes its arguments' types on trust, which saves working them out on every call.
+    matrix, vector = types.float32[:, ::1], types.float64[::1]
+    topics = types.Tuple([types.float64[:, ::1], vector]) if spec.reads_topics else types.none
+    signature = matrix, vector, topics, types.float64, types.int64, types.int64[::1]
+    return cast(Any, pick).compile(signature), spec.reads_topics

@@ -6,16 +6,16 @@ done in batches, in which a method takes its dot products several times faster t
 
 from collections.abc import Callable
 from functools import cache
-from importlib import import_module
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from feedrank.jit import Array, inline, stage
+from feedrank.jit import Array, allocating, inline
 from feedrank.jit.scans import BLOCK, LANES, highest_in_lanes, lowest_bit, reaching
-from feedrank.selection.donors import assign_donors, first_donors, lends
-from feedrank.selection.lengths import measure
+from feedrank.selection.linalg.lengths import measure
+from feedrank.selection.methods import module_of
 from feedrank.selection.pool import BATCH, Gains, Pool
+from feedrank.selection.proxies import assign_proxies, first_proxies, lends
 
 _ROUNDING = 1e-9
 UNUSABLE = -2
@@ -26,9 +26,9 @@ class Scan(NamedTuple):
     gains: Gains
     bounds: Array  # each candidate's gain when it was last looked at; minus infinity if it is taken
     taken: Array
-    donors: Array  # whose `spread` each candidate has: its own, if it has a vector
-    donor_order: Array
-    batch: Array  # a row of contenders, and a row of their donors
+    proxies: Array  # whose `spread` each candidate has: its own, if it has a vector
+    proxy_order: Array
+    batch: Array  # a row of contenders, and a row of their proxies
     squares: Array
     picks: Array  # the end of the previous page, then this one's picks
 
@@ -36,7 +36,8 @@ class Scan(NamedTuple):
 class Greedy(NamedTuple):
     """One method's part in a search. All of these are for compiled code."""
 
-    method: Any
+    start: Callable[[Pool], Any]
+    refresh: Callable[[Any, Pool, Gains, Array, float], None]
     advance: Callable[[Any, Pool, Scan, int], None]
     best: Callable[[Any, Pool, Scan, Array, Array], int]
 
@@ -53,7 +54,7 @@ def named_for[Function: Callable[..., Any]](name: str) -> Callable[[Function], F
 
 @inline
 def gain_of(scan: Scan, index: int) -> float:
-    return float(scan.gains.base[index] + scan.gains.spread[scan.donors[index]])
+    return float(scan.gains.base[index] + scan.gains.spread[scan.proxies[index]])
 
 
 @inline
@@ -70,36 +71,36 @@ def _renew_bounds(pool: Pool, scan: Scan) -> None:
     for index in range(pool.candidates):
         gain = base[index] + spread[index]
         scan.bounds[index] = -np.inf if scan.taken[index] else gain
-    for index in range(len(scan.donor_order)):
+    for index in range(len(scan.proxy_order)):
         scan.bounds[index] = -np.inf if scan.taken[index] else gain_of(scan, index)
 
 
-@stage
+@allocating
 def new_scan(pool: Pool) -> Scan:
     count, earlier = pool.candidates, len(pool.relevance) - pool.candidates
-    (donors, donor_order), picks = first_donors(pool), np.empty(earlier + pool.size, np.int64)
+    (proxies, proxy_order), picks = first_proxies(pool), np.empty(earlier + pool.size, np.int64)
     for index in range(earlier):
         picks[index] = count + index
     gains, bounds = Gains(np.empty(count), np.empty(count)), np.empty((count // BLOCK + 1) * BLOCK)
     bounds[count:] = -np.inf
     batch, squares = np.empty((2, BATCH), np.uint32), np.empty(BATCH, np.float32)
-    return Scan(gains, bounds, np.zeros(count, np.bool_), donors, donor_order, batch, squares, picks)
+    return Scan(gains, bounds, np.zeros(count, np.bool_), proxies, proxy_order, batch, squares, picks)
 
 
 @inline
-def _favourites(scan: Scan, kind_of: Array, barred: Array) -> int:
+def _favourites(scan: Scan, class_of: Array, barred: Array) -> int:
     """A first batch: some of the highest bounds, the best of which rules out most other candidates."""
     batch, count = scan.batch[0], 0
     highest_in_lanes(scan.bounds, batch)
     for lane in range(LANES):
         index = batch[count] = batch[lane]
-        count += scan.bounds[index] > -np.inf and not barred[kind_of[index]]
+        count += scan.bounds[index] > -np.inf and not barred[class_of[index]]
     return count
 
 
 @inline
 def _contenders(
-    pool: Pool, scan: Scan, kind_of: Array, barred: Array, block: int, leader: int, floor: float, enough: int
+    pool: Pool, scan: Scan, class_of: Array, barred: Array, block: int, leader: int, floor: float, enough: int
 ) -> tuple[int, int]:
     """A batch of those whose bound beats the leader, from `block` on: (their number, the next block)."""
     batch, count = scan.batch[0], 0
@@ -109,19 +110,19 @@ def _contenders(
             index: Any = np.uint32(block + lowest_bit(bits))  # unsigned, which saves a check for negatives
             bits &= bits - 1
             batch[np.uint32(count)] = index
-            count += _beats(pool, index, scan.bounds[index], leader, floor) and not barred[kind_of[index]]
+            count += _beats(pool, index, scan.bounds[index], leader, floor) and not barred[class_of[index]]
         block += BLOCK
     return count, block
 
 
 @inline
-def _list_donors(scan: Scan, count: int, floor: float) -> float:
-    """Returns a floor under which a donor's gain puts its borrower's under `floor` too."""
+def _list_proxies(scan: Scan, count: int, floor: float) -> float:
+    """Returns a floor under which a proxy's gain puts its borrower's under `floor` too."""
     base, lead = scan.gains.base, 0.0
     for slot in range(count):
         index = scan.batch[0, slot]
-        scan.batch[1, slot] = scan.donors[index]
-        lead = max(lead, base[index] - base[scan.donors[index]])
+        scan.batch[1, slot] = scan.proxies[index]
+        lead = max(lead, base[index] - base[scan.proxies[index]])
     return float(floor - lead - _ROUNDING * (1 + abs(floor)))
 
 
@@ -134,8 +135,8 @@ def take(pool: Pool, scan: Scan, index: int, position: int) -> None:
 @cache
 def greedy_for(name: str, measures: bool = False) -> Greedy:
     """If it `measures`, scales may be UNMEASURED, and `best` gives UNUSABLE where one turns out to be 0."""
-    method = import_module(f"feedrank.selection.methods.{name}")
-    reset, pick, refresh, rescores = method.reset, method.pick, method.refresh, method.RESCORES
+    method = module_of(name)
+    reset, pick, refresh, rescores = method.reset, method.pick, method.refresh, method.SPEC.rescores
 
     @inline
     @named_for(name)
@@ -148,31 +149,31 @@ def greedy_for(name: str, measures: bool = False) -> Greedy:
         first = max(0, end - pool.window + 1) if pool.window else end - made
         for index in scan.picks[first if replays else end - 1 : end]:
             pick(state, pool, scan.gains, index)
-        lost_a_donor = made > 0 and len(scan.donor_order) > 0 and lends(scan.donors, scan.picks[end - 1])
-        if lost_a_donor:
-            assign_donors(pool, scan.donor_order, scan.taken, scan.donors)
-        if replays or rescores or lost_a_donor:
+        lost_a_proxy = made > 0 and len(scan.proxy_order) > 0 and lends(scan.proxies, scan.picks[end - 1])
+        if lost_a_proxy:
+            assign_proxies(pool, scan.proxy_order, scan.taken, scan.proxies)
+        if replays or rescores or lost_a_proxy:
             _renew_bounds(pool, scan)
 
     @inline
     @named_for(name)
-    def best(state: Any, pool: Pool, scan: Scan, kind_of: Array, barred: Array) -> int:
-        """The candidate of highest gain whose kind is not barred, or -1."""
+    def best(state: Any, pool: Pool, scan: Scan, class_of: Array, barred: Array) -> int:
+        """The candidate of highest gain whose class is not barred, or -1."""
         leader, floor, block, enough = -1, _LOWEST, 0, BLOCK
-        count, borrows = _favourites(scan, kind_of, barred), len(scan.donor_order) > 0
+        count, borrows = _favourites(scan, class_of, barred), len(scan.proxy_order) > 0
         while True:
             if measures and not measure(pool.vectors, scan.batch[0][:count], scan.batch[1], scan.squares):
                 return UNUSABLE
-            needed = _list_donors(scan, count, floor) if borrows else floor
+            needed = _list_proxies(scan, count, floor) if borrows else floor
             refresh(state, pool, scan.gains, scan.batch[int(borrows)][:count], needed)
             for index in scan.batch[0][:count]:
                 gain = scan.bounds[index] = gain_of(scan, index)
                 if _beats(pool, index, gain, leader, floor):
                     leader, floor = int(np.int64(index)), gain
-            count, block = _contenders(pool, scan, kind_of, barred, block, leader, floor, enough)
+            count, block = _contenders(pool, scan, class_of, barred, block, leader, floor, enough)
             if count == 0:
                 return leader
             # Early batches are small, since the floor rises most then.
             enough = min(4 * enough, BATCH - BLOCK)
 
-    return Greedy(method, advance, best)
+    return Greedy(method.start, refresh, advance, best)

@@ -18,7 +18,7 @@ class Vectors(NamedTuple):
     dimensions: int
 
 
-class Topics(NamedTuple):
+class TopicWeights(NamedTuple):
     """Candidate i has the topics `ids[starts[i]:starts[i + 1]]`, each with a weight in 0..1."""
 
     starts: Array
@@ -35,7 +35,7 @@ class Pool(NamedTuple):
     tie_breakers: Array  # of two with equal gain and relevance, the higher goes first
     is_buried: Array  # picked only when the rules allow no other candidate, whatever its gain
     vectors: Vectors
-    topics: Topics
+    topics: TopicWeights
     size: int
     strength: float
     window: int  # 0 for none
@@ -72,6 +72,14 @@ def similarity(vectors: Vectors, first: int, second: int) -> float:
     """The cosine, or 0 if either has no vector."""
     scale = vectors.scales[first] * vectors.scales[second]
     return 0.0 if scale == 0 else float(dot(vector(vectors, first), vector(vectors, second)) * scale)
+
+
+@inline
+def add_unit(total: Array, vectors: Vectors, index: int) -> None:
+    """The candidate must have a vector."""
+    values, scale = vector(vectors, index), vectors.scales[index]
+    for dimension in range(len(values)):
+        total[dimension] += values[dimension] * scale
 
 
 @inline

@@ -1,39 +1,31 @@
 """One batch of requests: read their users, hold their items, rerank in order, commit."""
 
-import logging
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
-import msgspec
-
 from feedrank.engine.history import History
-from feedrank.engine.pooling import remembered_keys
 from feedrank.engine.rerank import Result, barred_now, rerank
-from feedrank.engine.rulebook import Choice, Rulebook
+from feedrank.engine.rulebook import ChosenPlan, Rulebook
+from feedrank.engine.scoring.pooling import remembered_keys
 from feedrank.jit import Array
 from feedrank.messages import BadInput, Request, pack
 from feedrank.messages.errors import over_limit
+from feedrank.rules.compile.plan import Plan
 from feedrank.service import repeats
 from feedrank.service.options import Options
-from feedrank.state.cache import ItemCache
+from feedrank.service.refusals import as_bad_input
+from feedrank.state.catalogue.cache import ItemCache
 from feedrank.state.keys import Keys, repeat_digest, request_digest, session_digest
 from feedrank.state.retry import transact
-from feedrank.state.session import NEW_SESSION, Session, read_session
 from feedrank.state.store import Commit, Store
-from feedrank.state.user import User
-
-log = logging.getLogger(__name__)
+from feedrank.state.users.session import NEW_SESSION, Session, read_session
+from feedrank.state.users.user import User
 
 
 class Answer(NamedTuple):
     packed: bytes  # the slate in MessagePack
     result: Result | None  # None for a repeated request, which gets its stored slate
-
-    @property
-    def distances(self) -> tuple[float, float] | None:
-        """Measured on one answer in a batch."""
-        return self.result.distances if self.result else None
 
 
 class Setup(NamedTuple):
@@ -62,10 +54,14 @@ class _Visitor(NamedTuple):
     slates: dict[int, bytes | None]
 
 
-class Batch:
-    def __init__(self, setup: Setup, requests: Sequence[Request], clock: float) -> None:
-        self._is_measured = self._is_degraded = False
-        self._setup, self._requests, self._clock = setup, requests, clock
+class RequestBatch:
+    """With a `plan`, every request gets that one, whatever the rules would choose."""
+
+    def __init__(
+        self, setup: Setup, requests: Sequence[Request], clock: float, plan: Plan | None = None
+    ) -> None:
+        self._is_measured = self._is_degraded = self._is_preview = False
+        self._setup, self._requests, self._clock, self._plan = setup, requests, clock, plan
         self._answers: dict[int, Answer | BadInput] = {}
 
     def answers(self) -> list[Answer | BadInput]:
@@ -78,6 +74,11 @@ class Batch:
             by_owner.setdefault(request.owner or f"request:{visit.slate}", []).append(visit)
         transact(self._setup.store, by_owner, self._attempt)
         return [self._answers[index] for index in range(len(self._requests))]
+
+    def previews(self) -> list[Answer | BadInput]:
+        """Worked out afresh and with their details, also for a repeat. Nothing is recorded."""
+        self._is_preview = True
+        return self.answers()
 
     def degraded_answers(self) -> list[Answer | BadInput]:
         """From the cached items alone: every user is taken to be new, and nothing is recorded."""
@@ -122,21 +123,23 @@ class Batch:
                 stored, by_id = next(values), next(values)
                 if not stored and by_id and repeats.could_answer(by_id, visit.request):
                     stored = by_id
-                visitors[-1].slates[visit.slate] = stored
+                visitors[-1].slates[visit.slate] = None if self._is_preview else stored
         return visitors
 
-    def _situation(self, visitor: _Visitor, visit: _Visit) -> tuple[Session, History, Choice]:
+    def _prepare(self, visitor: _Visitor, visit: _Visit) -> tuple[Session, History, ChosenPlan]:
         request = visit.request
         session = visitor.sessions[visit.session].before(request, self._setup.options.retention.session)
         choice = self._setup.rulebook.choose(request, session.page_of(request) == 1)
+        if self._plan:
+            choice = choice._replace(plan=self._plan)
         return session, visitor.user.history(request, session), choice
 
     def _wanted_items(self, visitor: _Visitor, visit: _Visit) -> Iterator[Array]:
         yield visit.request.candidates.keys
         if stored := visitor.slates[visit.slate]:
             yield repeats.item_keys(stored)
-        elif self._setup.rulebook.looks_beyond_candidates:
-            _, history, (plan, _, _) = self._situation(visitor, visit)
+        elif self._setup.rulebook.looks_beyond_candidates or self._plan:
+            _, history, (plan, _, _) = self._prepare(visitor, visit)
             yield plan.pinned_keys
             yield from remembered_keys(history, plan)
 
@@ -146,15 +149,10 @@ class Batch:
             if stored := visitor.slates[visit.slate]:
                 return self._repeat(visitor.user, request, stored)
             return self._serve(visitor, visit)
-        except BadInput as refusal:
+        except Exception as error:  # nothing here does I/O, so a retry would only fail again
+            refusal = as_bad_input(error)
             refusal.request_id = request.request_id
             return refusal
-        except (UnicodeDecodeError, msgspec.DecodeError) as error:  # only the picks are decoded in full
-            return BadInput("invalid", f"a candidate cannot be read: {error}", request.request_id)
-        except Exception as error:
-            # Nothing here does I/O, so a retry would only fail again and block the rest.
-            log.exception("a request could not be reranked")
-            return BadInput("internal", f"internal error: {type(error).__name__}", request.request_id)
 
     def _repeat(self, user: User, request: Request, stored: bytes) -> Answer:
         screening = replace(request, size=0, explain=False)
@@ -166,15 +164,9 @@ class Batch:
         request, options = visit.request, self._setup.options
         if request.deadline is not None and request.deadline < self._clock:
             raise BadInput("expired", "expired")
-        session, history, choice = self._situation(visitor, visit)
-        result = rerank(
-            request,
-            self._setup.cache.table,
-            history,
-            choice.plan,
-            not self._is_measured,
-            options.keeps_workings,
-        )
+        session, history, choice = self._prepare(visitor, visit)
+        table, keeps_details = self._setup.cache.table, options.keeps_details or self._is_preview
+        result = rerank(request, table, history, choice.plan, not self._is_measured, keeps_details)
         self._is_measured = True
         slate = result.slate
         slate.page, slate.degraded = session.page_of(request), self._is_degraded
@@ -184,7 +176,7 @@ class Batch:
         packed = pack(slate)
         if len(packed) > options.max_slate_bytes:
             raise over_limit(len(packed), options.max_slate_bytes, "bytes in a slate")
-        if request.record:
+        if request.record and not self._is_preview:
             session = session.after(request, result, self._clock)
             visitor.user.record(request, result, (visit.slate, packed), (visit.session, session))
             visitor.slates[visit.slate] = packed

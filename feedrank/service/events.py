@@ -4,19 +4,19 @@ from collections.abc import Sequence
 
 from feedrank.messages import BadInput, Event
 from feedrank.messages.keys import id_keys
-from feedrank.state.counts import COUNTED_EVENTS, count_events
+from feedrank.state.catalogue.counts import COUNTED_EVENTS, count_events
 from feedrank.state.keys import Keys
-from feedrank.state.ledger import Retention
 from feedrank.state.retry import transact
 from feedrank.state.store import Commit, Store
-from feedrank.state.user import Outcome, User
+from feedrank.state.users.ledger import Retention
+from feedrank.state.users.user import EventOutcome, User
 
 
 def apply_events(
     store: Store, keys: Keys, events: Sequence[Event], retention: Retention, clock: float
 ) -> list[BadInput | None]:
     keyed = list(zip(events, id_keys(event.subject for event in events).tolist(), strict=True))
-    outcomes = [Outcome(None, False)] * len(events)
+    outcomes = [EventOutcome(None, False)] * len(events)
     by_owner: dict[str, list[int]] = {}
     for index, event in enumerate(events):
         by_owner.setdefault(event.owner, []).append(index)

@@ -3,15 +3,17 @@
 import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
 
+from feedrank.engine.rerank import Result
 from feedrank.engine.rulebook import Rulebook
 from feedrank.messages import BadInput, Event, ItemUpdate, Request
 from feedrank.rules import Rules
-from feedrank.service.batch import Answer, Batch, Setup
+from feedrank.rules.compile.plan import Plan
+from feedrank.service.batch import Answer, RequestBatch, Setup
 from feedrank.service.events import apply_events
 from feedrank.service.options import Options
 from feedrank.service.warm_up import compile_kernels
-from feedrank.state.cache import ItemCache
-from feedrank.state.items import known_ids, update_items
+from feedrank.state.catalogue.cache import ItemCache
+from feedrank.state.catalogue.items import known_ids, update_items
 from feedrank.state.keys import Keys
 from feedrank.state.store import Store
 
@@ -20,41 +22,60 @@ _CANDIDATES_AT_ONCE = 250_000
 
 
 class Service:
-    """Each call takes a batch, may raise StoreUnavailable, and is safe to repeat. For one thread."""
+    """Each call takes a batch, may raise StoreUnavailable, and is safe to repeat. For one thread.
+
+    `rules` may be a Rulebook, which holds the plans. A `cache` is used if it holds the fields that they read.
+    """
 
     def __init__(
         self,
         store: Store,
-        rules: Rules,
+        rules: Rules | Rulebook,
         options: Options | None = None,
         clock: Callable[[], float] = time.time,
+        cache: ItemCache | None = None,
     ) -> None:
         self.store, self.options, self._clock = store, options or Options(), clock
         self.keys = Keys(self.options.namespace)
-        self.setup = self._set_up(Rulebook(rules), None)
+        self._setup = self._set_up(rules if isinstance(rules, Rulebook) else Rulebook(rules), cache)
 
     @property
     def rules(self) -> Rules:
-        return self.setup.rulebook.rules
+        return self._setup.rulebook.rules
+
+    @property
+    def cache(self) -> ItemCache:
+        return self._setup.cache
 
     def warm_up(self) -> None:
         """Compile or load every kernel that the rules need, so that no request waits for one."""
-        compile_kernels(self.setup.rulebook.methods)
+        compile_kernels(self._setup.rulebook.methods)
 
     def use_rules(self, rules: Rules) -> None:
         """Switch once the new rules are ready to serve. Another thread may call this during a batch."""
         rulebook = Rulebook(rules)
         compile_kernels(rulebook.methods)
-        self.setup = self._set_up(rulebook, self.setup.cache)
+        self._setup = self._set_up(rulebook, self.cache)
 
-    def rerank(self, requests: Sequence[Request]) -> list[Answer | BadInput]:
+    def rerank(self, requests: Sequence[Request], plan: Plan | None = None) -> list[Answer | BadInput]:
         """Each request sees what the earlier ones recorded. A slate is stored before it is returned."""
         clock = self._present(request.history_time for request in requests)
-        return [answer for part in _parts(requests) for answer in Batch(self.setup, part, clock).answers()]
+        return [
+            each
+            for part in _parts(requests)
+            for each in RequestBatch(self._setup, part, clock, plan).answers()
+        ]
+
+    def preview(self, request: Request, plan: Plan | None = None) -> Result | None:
+        """What the request would get now, under `plan` or else its own. None if it would be refused."""
+        (answer,) = RequestBatch(
+            self._setup, [request], self._present([request.history_time]), plan
+        ).previews()
+        return None if isinstance(answer, BadInput) else answer.result
 
     def rerank_degraded(self, requests: Sequence[Request]) -> list[Answer | BadInput]:
         """For when the store is away. Mutes, history and recent item changes are unknown; slates say so."""
-        return Batch(self.setup, requests, self._clock()).degraded_answers()
+        return RequestBatch(self._setup, requests, self._clock()).degraded_answers()
 
     def apply_events(self, events: Sequence[Event]) -> list[BadInput | None]:
         clock = self._present(event.time for event in events)
@@ -72,9 +93,8 @@ class Service:
 
     def _set_up(self, rulebook: Rulebook, cache: ItemCache | None) -> Setup:
         if cache is None or (cache.table.fields, cache.with_counts) != (rulebook.fields, rulebook.explores):
-            cache = ItemCache(
-                self.store, self.keys, rulebook.fields, rulebook.explores, self.options.cache_bytes
-            )
+            most_bytes = self.options.cache_bytes
+            cache = ItemCache(self.store, self.keys, rulebook.fields, rulebook.explores, most_bytes)
         return Setup(self.store, self.keys, rulebook, cache, self.options)
 
 

@@ -6,11 +6,11 @@ from functools import cache
 from feedrank.engine.rulebook import Rulebook
 from feedrank.messages import BadInput, decode_event, decode_item, decode_request, pack
 from feedrank.rules import rules_from_mapping
-from feedrank.service.batch import Batch, Setup
+from feedrank.service.batch import RequestBatch, Setup
 from feedrank.service.events import apply_events
 from feedrank.service.options import Options
-from feedrank.state.cache import ItemCache
-from feedrank.state.items import update_items
+from feedrank.state.catalogue.cache import ItemCache
+from feedrank.state.catalogue.items import update_items
 from feedrank.state.keys import Keys
 from feedrank.state.memory import MemoryStore
 
@@ -59,6 +59,6 @@ def _rehearse(method: str) -> None:
     )
     for number in range(2):  # the second finds the cache full
         message = {"request_id": number, "user_id": "u", "surface": "home", "candidates": _CANDIDATES}
-        for answer in Batch(setup, [decode_request(pack(message), "msgpack", _NOW)], _NOW).answers():
+        for answer in RequestBatch(setup, [decode_request(pack(message), "msgpack", _NOW)], _NOW).answers():
             if isinstance(answer, BadInput):
                 raise RuntimeError(f"the {method} kernels do not work here: {answer}")

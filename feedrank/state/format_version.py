@@ -3,11 +3,11 @@
 from itertools import count
 
 from feedrank.state.keys import FORMAT_VERSION, Keys
-from feedrank.state.redis_cluster import SLOTS, slot_of
+from feedrank.state.redis.cluster import SLOTS, slot_of
 from feedrank.state.store import FOREVER, Commit, Store, StoreUnavailable, Write, new_stamp
 
-# A cluster can lose one node's data alone, so there is a witness in each sixteenth of its slots.
-_WITNESSES = 16
+# A cluster can lose one node's data alone, so there is a marker in each sixteenth of its slots.
+_MARKERS = 16
 
 
 class NewerFormat(Exception):
@@ -31,7 +31,7 @@ class FormatCheck:
         self._store, self._namespace = store, namespace
         root = Keys(namespace).root
         self._keys = [format_key(namespace), *(b"%b:witness:{%b}" % (root, tag) for tag in _spread_tags())]
-        self._witnessed: list[bytes | None] | None = None
+        self._markers_seen: list[bytes | None] | None = None
 
     def check(self) -> bool:
         """True, once, if the store has been emptied since the last call, even if someone has refilled it.
@@ -40,13 +40,13 @@ class FormatCheck:
         """
         values = self._read()
         if None in values:
-            marks = [b"%d" % FORMAT_VERSION, *(new_stamp() for _ in range(_WITNESSES))]
+            marks = [b"%d" % FORMAT_VERSION, *(new_stamp() for _ in range(_MARKERS))]
             missing = [each for each in zip(self._keys, marks, values, strict=True) if each[2] is None]
             self._store.commit([Commit(b"", [Write(key, mark, FOREVER)]) for key, mark, _ in missing])
             values = self._read()  # another worker's marks may have come first
         if None in values:
             raise StoreUnavailable("Redis lost keys as they were written; is maxmemory-policy noeviction?")
-        earlier, self._witnessed = self._witnessed, values
+        earlier, self._markers_seen = self._markers_seen, values
         return earlier is not None and earlier != values
 
     def _read(self) -> list[bytes | None]:
@@ -68,7 +68,7 @@ def _spread_tags() -> list[bytes]:
     """For each equal part of a cluster's slots, the first number whose slot is in it."""
     tags: dict[int, bytes] = {}
     for number in count():
-        tags.setdefault(slot_of(b"%d" % number) * _WITNESSES // SLOTS, b"%d" % number)
-        if len(tags) == _WITNESSES:
+        tags.setdefault(slot_of(b"%d" % number) * _MARKERS // SLOTS, b"%d" % number)
+        if len(tags) == _MARKERS:
             break
     return list(tags.values())

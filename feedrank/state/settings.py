@@ -5,10 +5,10 @@ from typing import Self
 from pydantic import Field, FilePath, SecretStr, field_validator, model_validator
 from pydantic_settings import BaseSettings, SettingsConfigDict
 
-from feedrank.state.ledger import DAY, Retention
 from feedrank.state.redis import RedisStore
-from feedrank.state.redis_address import Login, RedisAddress, Tls, read_address
+from feedrank.state.redis.address import Login, RedisAddress, Tls, read_address
 from feedrank.state.store import Store
+from feedrank.state.users.ledger import DAY, Retention
 
 _LONGEST = 3650 * DAY
 

@@ -1,8 +1,8 @@
 """The Kafka worker: requests, events and items in; slates and dead letters out; at least once."""
 
 from feedrank.worker.errors import WorkerError
+from feedrank.worker.kafka.topics import prepare_topics
 from feedrank.worker.runner import Worker, running
 from feedrank.worker.settings import Topics, WorkerSettings
-from feedrank.worker.topics import prepare_topics
 
 __all__ = ["Topics", "Worker", "WorkerError", "WorkerSettings", "prepare_topics", "running"]

@@ -1,38 +1,38 @@
 """What one fetch brought."""
 
 import heapq
-from collections.abc import Sequence
 from dataclasses import dataclass, field
+from enum import Enum, auto
 from operator import attrgetter
-from typing import Any, Protocol
+from typing import Any
 
-type Headers = Sequence[tuple[str, bytes | None]]
+from feedrank.formats.records import Record
 
 
-class Record(Protocol):
-    """A Kafka record as it was read. `timestamp` is in milliseconds, and -1 if the producer gave none."""
+class Ownership(Enum):
+    """Set by the consumer's thread."""
 
-    topic: str
-    partition: int
-    offset: int
-    timestamp: int
-    key: bytes | None
-    value: bytes | None
-    headers: Headers
+    OWNED = auto()
+    REVOKED = auto()  # the group wants the partitions back, and waits for this batch
+    LOST = auto()  # it has stopped waiting
+
+
+class Course(Enum):
+    """How outages have affected a batch."""
+
+    NORMAL = auto()
+    HELD = auto()  # it waited for one to end, so a backlog may have built up
+    DEGRADED = auto()  # it goes on without the store, so its items and events must be read again
+    RECOVERED = auto()  # it was degraded, and the store has come back since
 
 
 @dataclass
-class Batch:
+class FetchedBatch:
     by_partition: dict[Any, list[Record]] = field(default_factory=dict)
     # What to commit once every record is dealt with.
     positions: dict[Any, Any] = field(default_factory=dict)
-    # Set by the consumer's thread when the group asks for the partitions back, and when it stops waiting.
-    revoked: bool = False
-    lost: bool = False
-    # Set when an outage held the batch up.
-    delayed: bool = False
-    # Set when it went on without the store, so that its items and events must be read again.
-    degraded: bool = False
+    ownership: Ownership = Ownership.OWNED
+    course: Course = Course.NORMAL
 
     def records(self, topic: str) -> list[Record]:
         """Oldest first, keeping each partition's own order."""

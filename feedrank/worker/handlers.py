@@ -1,8 +1,9 @@
-"""From records to letters: decode, call the service, and say what to send. Blocks."""
+"""From records to records: decode, call the service, and say what to send. Blocks."""
 
 import time
 from collections.abc import Callable, Sequence
 
+from feedrank.formats.records import Headers, Record, format_of
 from feedrank.messages import (
     BadInput,
     Event,
@@ -15,23 +16,16 @@ from feedrank.messages import (
 )
 from feedrank.messages.item import Origin, withdrawal
 from feedrank.messages.tombstone import ids_in_key
+from feedrank.ops.dead_letters import REPLAY_HEADER
 from feedrank.service import Answer, Service
-from feedrank.worker.batch import Headers, Record
-from feedrank.worker.fitting import Asked, Fitting
-from feedrank.worker.isolation import as_bad_input, results_of
-from feedrank.worker.letters import REPLAY_HEADER, Caller, Letter, Letters, no_such_route
-from feedrank.worker.metrics import Metrics
-from feedrank.worker.outbox import Outbox
+from feedrank.service.refusals import as_bad_input, results_of
+from feedrank.worker.health.metrics import Metrics
+from feedrank.worker.kafka.outbox import Outbox
+from feedrank.worker.outgoing import Caller, OutgoingRecord, RecordBuilder, no_such_route
 from feedrank.worker.replies import Route, reply_route
 from feedrank.worker.settings import WorkerSettings
+from feedrank.worker.slate_size_guard import Asked, SlateSizeGuard
 from feedrank.worker.tombstones import Tombstone, resolve
-
-CONTENT_TYPES: dict[bytes, Format] = {
-    b"application/json": "json",
-    b"application/msgpack": "msgpack",
-    b"application/vnd.msgpack": "msgpack",
-    b"application/x-msgpack": "msgpack",
-}
 
 
 class Handlers:
@@ -39,29 +33,29 @@ class Handlers:
 
     def __init__(self, service: Service, settings: WorkerSettings, outbox: Outbox, metrics: Metrics) -> None:
         self._service, self._settings, self._metrics = service, settings, metrics
-        self._outbox, self._fitting = outbox, Fitting(service, outbox.limits)
-        self._letters = Letters(settings.topics, self._count_refusal)
+        self._outbox, self._size_guard = outbox, SlateSizeGuard(service, outbox.limits)
+        self._builder = RecordBuilder(settings.topics, self._count_refusal)
 
-    def items(self, records: Sequence[Record]) -> list[Letter]:
+    def items(self, records: Sequence[Record]) -> list[OutgoingRecord]:
         return self._apply("items", records, _read_item, self._apply_items)
 
-    def events(self, records: Sequence[Record]) -> list[Letter]:
+    def events(self, records: Sequence[Record]) -> list[OutgoingRecord]:
         return self._apply("events", records, _read_event, self._service.apply_events)
 
-    def requests(self, records: Sequence[Record], degraded: bool = False) -> list[Letter]:
-        rerank = self._rerank_degraded if degraded else self._fitting.rerank
+    def requests(self, records: Sequence[Record], degraded: bool = False) -> list[OutgoingRecord]:
+        rerank = self._rerank_degraded if degraded else self._size_guard.rerank
         with self._metrics.timing("requests"):
             read = [self._read_request(record) for record in records]
             answers = results_of(
                 rerank, [each if isinstance(each, BadInput) else (caller, each) for caller, each in read]
             )
-            letters = []
+            outgoing = []
             for (caller, _), answer in zip(read, answers, strict=True):
-                letters += self._answer(caller, answer)
+                outgoing += self._answer(caller, answer)
         self._metrics.count_batch("candidates", len(records))
         self._metrics.count_slates([each for each in answers if not isinstance(each, BadInput)])
-        self._metrics.count_cache(self._service.setup.cache)
-        return letters
+        self._metrics.count_cache(self._service.cache)
+        return outgoing
 
     def _apply_items(self, changes: list[ItemUpdate | Tombstone]) -> list[BadInput | None]:
         updates = resolve(changes, self._service, self._metrics)
@@ -77,14 +71,14 @@ class Handlers:
         records: Sequence[Record],
         read: Callable[[Record, Format], Message],
         apply: Callable[[list[Message]], Sequence[BadInput | None]],
-    ) -> list[Letter]:
+    ) -> list[OutgoingRecord]:
         with self._metrics.timing(name):
             formats = [format_of(record.headers, self._settings.format) for record in records]
             errors = results_of(apply, [_decoded(read, *each) for each in zip(records, formats, strict=True)])
         self._metrics.count_batch(name, len(records))
         outcomes = zip(records, errors, formats, strict=True)
         return [
-            self._letters.dead_letter(record, error, format) for record, error, format in outcomes if error
+            self._builder.dead_letter(record, error, format) for record, error, format in outcomes if error
         ]
 
     def _read_request(self, record: Record) -> tuple[Caller, Request | BadInput]:
@@ -93,10 +87,10 @@ class Handlers:
         try:
             return Caller(record, format, request.request_id, self._route(record.headers)), request
         except BadInput as error:  # before reranking, since a slate that nobody gets must not count
-            return Caller(record, format, request.request_id, self._letters.usual_route), error
+            return Caller(record, format, request.request_id, self._builder.usual_route), error
 
     def _route(self, headers: Headers) -> Route:
-        usual = self._letters.usual_route
+        usual = self._builder.usual_route
         route = reply_route(headers, usual.topic, self._settings.reply_topics) if headers else usual
         if route == usual:
             return usual
@@ -104,23 +98,16 @@ class Handlers:
             raise no_such_route(route)
         return route
 
-    def _answer(self, caller: Caller, answer: Answer | BadInput) -> list[Letter]:
+    def _answer(self, caller: Caller, answer: Answer | BadInput) -> list[OutgoingRecord]:
         if isinstance(answer, BadInput):
-            return self._letters.refusal(caller, answer)
+            return self._builder.refusal(caller, answer)
         try:
-            return [self._letters.slate(caller, answer.packed)]
+            return [self._builder.slate(caller, answer.packed)]
         except Exception as error:  # not every MessagePack value has a JSON form
-            return self._letters.refusal(caller, as_bad_input(error))
+            return self._builder.refusal(caller, as_bad_input(error))
 
     def _count_refusal(self, record: Record, error: BadInput) -> None:
         self._metrics.refused.labels(record.topic.rpartition(".")[2], error.cause).inc()
-
-
-def format_of(headers: Headers, default: Format) -> Format:
-    for name, value in reversed(headers):
-        if value is not None and name.lower() == "content-type":
-            return CONTENT_TYPES.get(value.partition(b";")[0].strip().lower(), default)
-    return default
 
 
 def _decoded[Message](

@@ -13,21 +13,22 @@ from typing import NamedTuple
 from prometheus_client import disable_created_metrics
 
 from feedrank.engine.rulebook import Rulebook
+from feedrank.ops.releases.following import RulesFollower
 from feedrank.rules import Rules, RulesError
 from feedrank.service import Options, Service
-from feedrank.service.following import RulesFollower
 from feedrank.state.format_version import NewerFormat, format_key, refuse_newer
 from feedrank.state.store import Store, StoreUnavailable
-from feedrank.worker.endpoints import Collector
 from feedrank.worker.errors import WorkerError
-from feedrank.worker.fitting import slate_limit
-from feedrank.worker.metrics import Metrics
+from feedrank.worker.health.endpoints import Collector
+from feedrank.worker.health.metrics import Metrics
+from feedrank.worker.health.store_watch import report_emptied
+from feedrank.worker.health.timed_store import TimedStore
+from feedrank.worker.health.watchdog import watchdog
+from feedrank.worker.kafka.topics import kafka_is_whole, prepare_topics
 from feedrank.worker.runner import Worker
 from feedrank.worker.settings import WorkerSettings
-from feedrank.worker.store_watch import report_emptied
-from feedrank.worker.timed_store import TimedStore
-from feedrank.worker.topics import kafka_is_whole, prepare_topics
-from feedrank.worker.watchdog import watchdog
+from feedrank.worker.slate_size_guard import slate_limit
+from feedrank.worker.steps import OnStep, unwatched
 
 log = logging.getLogger(__name__)
 
@@ -43,6 +44,7 @@ class Start(NamedTuple):
     methods: list[str]  # those that the rules use
     limits: dict[str, int]
     store_was_emptied: bool
+    on_step: OnStep = unwatched
 
 
 def check(settings: WorkerSettings, options: Options) -> Start:
@@ -73,8 +75,8 @@ def serve(start: Start, expose: Expose) -> int:
     # The rules have a connection of their own, so that looking for new ones never delays a batch.
     with closing(settings.open_store()) as store, closing(settings.open_store()) as rules_store:
         follower = _follower(rules_store, settings, metrics)
-        service = Service(TimedStore(store, metrics), follower.first_rules(), start.options)
-        worker = Worker(service, settings, metrics, start.limits)
+        service = Service(TimedStore(store, metrics, start.on_step), follower.first_rules(), start.options)
+        worker = Worker(service, settings, metrics, start.limits, start.on_step)
         with expose(lambda: worker.status.not_ready, metrics.registry):
             _report_rules(metrics, service.rules, follower.origin)
             if start.store_was_emptied:

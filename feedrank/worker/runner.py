@@ -11,12 +11,13 @@ from aiokafka.errors import KafkaConnectionError
 from feedrank.service import Service
 from feedrank.worker.batch_loop import BatchLoop
 from feedrank.worker.errors import WorkerError
-from feedrank.worker.faust_app import App
-from feedrank.worker.inbox import Inbox
-from feedrank.worker.metrics import Metrics
-from feedrank.worker.outbox import Outbox
+from feedrank.worker.health.metrics import Metrics
+from feedrank.worker.health.status import Status
+from feedrank.worker.kafka.faust_app import App
+from feedrank.worker.kafka.inbox import Inbox
+from feedrank.worker.kafka.outbox import Outbox
 from feedrank.worker.settings import WorkerSettings
-from feedrank.worker.status import Status
+from feedrank.worker.steps import OnStep, unwatched
 
 log = logging.getLogger(__name__)
 
@@ -33,11 +34,10 @@ class Worker:
         settings: WorkerSettings,
         metrics: Metrics | None = None,
         limits: Mapping[str, int] = {},
+        on_step: OnStep = unwatched,
     ) -> None:
         """`limits` are from `prepare_topics`. With them, a slate too big to send is not recorded."""
-        self._service = service
-        self._settings = settings
-        self._limits = limits
+        self._service, self._settings, self._limits, self._on_step = service, settings, limits, on_step
         self.metrics = metrics or Metrics()
         self.status = status = Status()
         self.metrics.ready.set_function(lambda: status.not_ready is None)
@@ -66,10 +66,10 @@ class Worker:
             await app.stop()
 
     async def _serve(self, app: App) -> None:
-        inbox = Inbox(app.kafka_consumer, self._settings, self.status, self.metrics)
+        inbox = Inbox(app.kafka_consumer, self._settings, self.status, self.metrics, self._on_step)
         await app.in_consumer_thread(inbox.join())
-        outbox = Outbox(app.kafka_producer, self._limits)
-        loop = BatchLoop(app, inbox, outbox, self._service, self.status, self.metrics)
+        outbox = Outbox(app.kafka_producer, self._limits, self._on_step)
+        loop = BatchLoop(app, inbox, outbox, self._service, self.status, self.metrics, self._on_step)
         batches = asyncio.create_task(loop.run())
         while not (batches.done() or self.status.stopping.is_set()):
             await asyncio.wait([batches], timeout=STOP_CHECK_SECONDS)

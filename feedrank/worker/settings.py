@@ -8,8 +8,8 @@ from pydantic import Field, field_validator, model_validator
 
 from feedrank.messages import Format
 from feedrank.state.settings import StoreSettings
+from feedrank.worker.kafka.security import KafkaSecurity
 from feedrank.worker.replies import ReplySettings
-from feedrank.worker.security import KafkaSecurity
 
 KafkaName = Annotated[str, Field(pattern=r"^[A-Za-z0-9._-]+$", max_length=200)]
 

@@ -17,10 +17,10 @@ from typing import NamedTuple
 from prometheus_client import Metric
 
 from feedrank.service.warm_up import compile_kernels
-from feedrank.worker.endpoints import Collector
-from feedrank.worker.logs import log_to_stderr
+from feedrank.worker.health.endpoints import Collector
+from feedrank.worker.health.logs import log_to_stderr
+from feedrank.worker.health.watchdog import STOP_SECONDS
 from feedrank.worker.process import EXPLAINED, Expose, Start, exit_on_stop_signals, on_stop_signals, serve
-from feedrank.worker.watchdog import STOP_SECONDS
 
 log = logging.getLogger(__name__)
 

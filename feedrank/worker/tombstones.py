@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from feedrank.messages import ItemUpdate
 from feedrank.service import Service
-from feedrank.worker.metrics import Metrics
+from feedrank.worker.health.metrics import Metrics
 
 log = logging.getLogger(__name__)
 
@@ -23,22 +23,22 @@ class Tombstone(NamedTuple):
 def resolve(
     changes: list[ItemUpdate | Tombstone], service: Service, metrics: Metrics
 ) -> list[list[ItemUpdate]]:
-    """The updates that each change makes. In doubt it withdraws, since that can be seen and undone."""
+    """The updates that each change makes. If unsure it withdraws, since that can be seen and undone."""
     ids = [update.id for change in changes if isinstance(change, Tombstone) for update in change.readings]
     known = service.known_items(ids) if ids else set()
-    doubtful: dict[str, list[bytes]] = {}
+    unresolved: dict[str, list[bytes]] = {}
     resolved = []
     for change in changes:
         updates = (
             [change] if isinstance(change, ItemUpdate) else [u for u in change.readings if u.id in known]
         )
         if isinstance(change, Tombstone) and len(updates) != 1:
-            doubtful.setdefault("ambiguous" if updates else "unknown", []).append(change.key)
+            unresolved.setdefault("ambiguous" if updates else "unknown", []).append(change.key)
             updates = updates or change.readings[:1]
         known.update(update.id for update in updates)
         resolved.append(updates)
-    for problem, keys in doubtful.items():
-        metrics.doubtful_tombstones.labels(problem).inc(len(keys))
+    for problem, keys in unresolved.items():
+        metrics.unresolved_tombstones.labels(problem).inc(len(keys))
         log.warning(
             "%d tombstones %s; the first keys: %s",
             len(keys),

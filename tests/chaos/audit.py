@@ -7,11 +7,11 @@ import numpy as np
 from feedrank.engine.history import CLICKED, TIMED_TALLY
 from feedrank.messages.keys import id_keys
 from feedrank.messages.owner import owner_of
-from feedrank.state.counts import COUNTS
-from feedrank.state.items import read_item
+from feedrank.state.catalogue.counts import COUNTS
+from feedrank.state.catalogue.items import read_item
 from feedrank.state.keys import Keys
-from feedrank.state.ledger import read_entries
 from feedrank.state.store import STAMP_BYTES
+from feedrank.state.users.ledger import read_entries
 
 KEYS = Keys("feedrank")
 

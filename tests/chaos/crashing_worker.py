@@ -1,67 +1,47 @@
 """`feedrank worker`, made to kill itself at a step of a batch once the file `crash-at` names that step."""
 
-import inspect
 import os
 import signal
 from pathlib import Path
 
-from feedrank.cli import main
-from feedrank.state.redis import RedisStore
-from feedrank.worker.commits import Commits
-from feedrank.worker.handlers import Handlers
-from feedrank.worker.inbox import Inbox
-from feedrank.worker.outbox import Outbox
+from aiokafka.errors import KafkaError
+
+from feedrank.cli import app
+from feedrank.worker.steps import Step
 
 TRIGGER = "crash-at"
 NO_COMMITS = "no-commits"
 
 
 def _writes(part):
-    return lambda arguments, _: any(part in write.key for commit in arguments[0] for write in commit.writes)
+    return lambda commits: any(part in write.key for commit in commits for write in commit.writes)
 
 
-def _is_item_write(arguments, result):
-    return _writes(b":item:")(arguments, result) and not _writes(b":sketch")(arguments, result)
+def _is_item_write(commits):
+    return _writes(b":item:")(commits) and not _writes(b":sketch")(commits)
 
 
-# The method after which the step is reached, and a test of its arguments and its result.
+# The worker's step, and a test of what the worker gives with it.
 STEPS = {
-    "fetched": (Inbox, "take", lambda _, batch: batch.by_partition),
-    "items written, not announced": (RedisStore, "commit", _is_item_write),
-    "items applied": (Handlers, "items", None),
-    "events half applied": (RedisStore, "commit", _writes(b":choices")),
-    "events applied": (Handlers, "events", None),
-    "slates stored": (RedisStore, "commit", _writes(b":slate:")),
-    "slates partly sent": (Outbox, "_send", None),
-    "slates sent": (Outbox, "deliver", None),
-    "offsets committed": (Commits, "_commit", None),
+    "fetched": (Step.FETCHED, lambda batch: batch.by_partition),
+    "items written, not announced": (Step.STORE_WRITTEN, _is_item_write),
+    "items applied": (Step.HANDLED, lambda topic: topic.endswith(".items")),
+    "events half applied": (Step.STORE_WRITTEN, _writes(b":choices")),
+    "events applied": (Step.HANDLED, lambda topic: topic.endswith(".events")),
+    "slates stored": (Step.STORE_WRITTEN, _writes(b":slate:")),
+    "slates partly sent": (Step.PARTITION_SENT, lambda _: True),
+    "slates sent": (Step.ALL_SENT, lambda _: True),
+    "offsets committed": (Step.COMMITTED, lambda _: True),
 }
 
 
-def _arm(step, owner, name, applies):
-    method, trigger = getattr(owner, name), Path(TRIGGER)
-
-    def crash_if_due(arguments, result):
-        if trigger.exists() and trigger.read_text() == step and (not applies or applies(arguments, result)):
-            os.kill(os.getpid(), signal.SIGKILL)
-        return result
-
-    def plain(self, *arguments):
-        return crash_if_due(arguments, method(self, *arguments))
-
-    async def awaited(self, *arguments):
-        return crash_if_due(arguments, await method(self, *arguments))
-
-    setattr(owner, name, awaited if inspect.iscoroutinefunction(method) else plain)
-
-
-async def _skip_commit(_):
-    pass
+def on_step(step, subject):
+    if step is Step.COMMITTING and Path(NO_COMMITS).exists():
+        raise KafkaError("this worker commits nothing")
+    due, applies = STEPS.get(Path(TRIGGER).exists() and Path(TRIGGER).read_text(), (None, None))
+    if step is due and applies(subject):
+        os.kill(os.getpid(), signal.SIGKILL)
 
 
 if __name__ == "__main__":
-    for step, place in STEPS.items():
-        _arm(step, *place)
-    if Path(NO_COMMITS).exists():
-        Commits._commit = _skip_commit
-    main()
+    app(prog_name="feedrank", obj=on_step)

@@ -12,10 +12,10 @@ from typer.testing import CliRunner
 from feedrank import Reranker
 from feedrank.cli import app
 from feedrank.messages import decode_event, decode_item, decode_request, pack
+from feedrank.messages.times import time_text
 from feedrank.rules import parse_rules
 from feedrank.service import Service
 from feedrank.state.memory import MemoryStore
-from feedrank.state.user_report import time_text
 from tests.engine.feed import DAY, NOW
 
 RULES = """

@@ -14,7 +14,7 @@ from feedrank.rules import load_rules
 from feedrank.service import Service
 from feedrank.state.redis import RedisStore
 from tests.engine.feed import NOW, ids, ranked
-from tests.fit.feed import feedrank, json_lines
+from tests.state.scenario import feedrank, json_lines
 
 REQUESTS = [
     {"request_id": n, "user_id": f"u{n}", "time": NOW, "candidates": ranked("a", "b", "c")} for n in range(2)

@@ -7,7 +7,7 @@ import pytest
 from pytest import approx
 
 from feedrank import BadInput, RulesError
-from feedrank.selection.names import METHODS
+from feedrank.selection.methods import METHODS
 from tests.engine.feed import Feed, ids, ranked, rules
 
 

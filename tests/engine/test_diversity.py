@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from pytest import approx
 
-from feedrank.selection.names import METHODS
+from feedrank.selection.methods import METHODS
 from tests.engine.feed import DAY, NOW, Feed, ranked, rules
 from tests.selection.reference import assert_greedy, problem_of
 

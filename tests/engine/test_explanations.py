@@ -1,7 +1,7 @@
 import pytest
 from pytest import approx
 
-from feedrank.selection.names import METHODS
+from feedrank.selection.methods import METHODS
 from tests.engine.feed import Feed, ranked, rules
 from tests.engine.test_diversity import random_request
 

@@ -5,7 +5,7 @@ from itertools import permutations
 import pytest
 
 from feedrank import Reranker
-from feedrank.selection.names import METHODS
+from feedrank.selection.methods import METHODS
 from tests.guarantee import meaning
 from tests.guarantee.cases import make_case
 from tests.guarantee.trial import judge, serve

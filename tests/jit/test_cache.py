@@ -79,7 +79,7 @@ def test_only_portable_kernels_serve_another_cpu(run, tmp_path):
     assert [run(), run(**elsewhere)] == ["32 loaded", "32 loaded"]
 
 
-@pytest.mark.parametrize("constants", ["messages/errors.py", "messages/times.py", "rules/scalars.py"])
+@pytest.mark.parametrize("constants", ["messages/errors.py", "messages/times.py", "rules/model/scalars.py"])
 def test_a_change_to_a_file_without_kernels_is_compiled_afresh(constants, tmp_path, monkeypatch):
     package = tmp_path / "feedrank"
     shutil.copytree(Path(feedrank.__file__).parent, package, ignore=shutil.ignore_patterns("sample", "*.pyc"))

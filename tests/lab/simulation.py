@@ -8,8 +8,8 @@ from pathlib import Path
 import numpy as np
 
 from feedrank import Reranker
-from feedrank.lab.off_policy import Estimator, outcomes
-from feedrank.lab.traffic import Files, Traffic
+from feedrank.lab.metrics.off_policy import Estimator, outcomes
+from feedrank.lab.replay.traffic import Files, Traffic
 from feedrank.rules import parse_rules
 from tests.lab.running import DAY, HOUR, NOW, Lab, request
 

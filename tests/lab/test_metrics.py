@@ -9,8 +9,8 @@ import pytest
 from ir_measures import RR, R, nDCG
 from pytest import approx
 
-from feedrank.lab import metrics
-from feedrank.lab.intervals import Means
+from feedrank.lab.metrics import formulas
+from feedrank.lab.metrics.intervals import Means
 
 DOCUMENTS = [f"d{number}" for number in range(30)]
 
@@ -21,7 +21,11 @@ def test_relevance_agrees_with_ir_measures(cutoff):
         ranking = random.permutation(DOCUMENTS)[: random.integers(1, 25)].tolist()
         grades = {item: int(random.integers(1, 4)) for item in DOCUMENTS[: random.integers(1, 14)]}
         run = {"q": {item: float(-rank) for rank, item in enumerate(ranking)}}
-        ours = {nDCG @ cutoff: metrics.ndcg, R @ cutoff: metrics.recall, RR @ cutoff: metrics.reciprocal_rank}
+        ours = {
+            nDCG @ cutoff: formulas.ndcg,
+            R @ cutoff: formulas.recall,
+            RR @ cutoff: formulas.reciprocal_rank,
+        }
         theirs = ir_measures.calc_aggregate(list(ours), {"q": grades}, run)
         assert {name: measure(ranking, grades, cutoff) for name, measure in ours.items()} == approx(theirs)
 
@@ -38,8 +42,8 @@ def test_alpha_ndcg_and_aspect_coverage_agree_with_ndeval(cutoff):
         theirs = pyndeval.ndeval(judgments, run, [f"alpha-nDCG@{cutoff}", f"strec@{cutoff}"])["q"]
         shown = [aspects.get(item, ()) for item in ranking[:cutoff]]
         ours = (
-            metrics.alpha_ndcg(ranking, aspects, cutoff),
-            metrics.aspect_coverage(shown, set().union(*aspects.values())),
+            formulas.alpha_ndcg(aspects, cutoff)(ranking),
+            formulas.aspect_coverage(shown, set().union(*aspects.values())),
         )
         assert ours == approx(tuple(theirs.values()))
 
@@ -47,21 +51,21 @@ def test_alpha_ndcg_and_aspect_coverage_agree_with_ndeval(cutoff):
 def test_distances_are_over_every_pair_and_ignore_length():
     vectors = np.random.default_rng(0).normal(size=(7, 5))
     pairs = [1 - a @ b / np.linalg.norm(a) / np.linalg.norm(b) for a, b in combinations(vectors, 2)]
-    assert metrics.pairwise_distances(vectors) == approx((np.mean(pairs), min(pairs)))
-    assert metrics.pairwise_distances(vectors[:1]) is None
+    assert formulas.pairwise_distances(vectors) == approx((np.mean(pairs), min(pairs)))
+    assert formulas.pairwise_distances(vectors[:1]) is None
 
 
 def test_gini_is_half_the_relative_mean_difference():
     amounts = np.array([0, 0, 1, 5, 2, 9])
-    assert metrics.gini(amounts) == approx(np.abs(amounts - amounts[:, None]).mean() / amounts.mean() / 2)
-    assert metrics.gini([3, 3, 3]) == approx(0) and metrics.gini([0, 0]) is None
+    assert formulas.gini(amounts) == approx(np.abs(amounts - amounts[:, None]).mean() / amounts.mean() / 2)
+    assert formulas.gini([3, 3, 3]) == approx(0) and formulas.gini([0, 0]) is None
 
 
 def test_intent_distance_is_the_share_of_the_slate_in_the_wrong_place():
     intents = {"a": 0.5, "b": 0.5}
-    assert metrics.intent_distance([{"a": 1}, {"b": 1}, {}], intents) == 0
-    assert metrics.intent_distance([{"a": 1}, {"a": 3, "b": 3}], intents) == approx(0.25)
-    assert metrics.intent_distance([{"c": 1}], intents) == 1
+    assert formulas.intent_distance([{"a": 1}, {"b": 1}, {}], intents) == 0
+    assert formulas.intent_distance([{"a": 1}, {"a": 3, "b": 3}], intents) == approx(0.25)
+    assert formulas.intent_distance([{"c": 1}], intents) == 1
 
 
 def test_intervals_cover_the_mean_when_a_users_requests_are_alike():

@@ -6,10 +6,9 @@ from pytest import approx
 
 from feedrank import sample
 from feedrank.lab.evaluation import Evaluation, Named
-from feedrank.lab.lockstep import Lockstep
-from feedrank.lab.traffic import Files, Traffic
+from feedrank.lab.replay.paired import PairedReplay
+from feedrank.lab.replay.traffic import Files, Traffic
 from feedrank.rules import load_rules, parse_rules
-from feedrank.service import Service
 from tests.lab.running import HOUR, NOW, request
 
 FILES = Files(sample.REQUESTS, sample.ITEMS, sample.EVENTS)
@@ -38,25 +37,26 @@ def test_side_by_side_and_on_every_pass_the_slates_are_those_of_rerank(lab):
     ]
     with Traffic(FILES, never) as traffic:
         for _ in range(2):
-            lockstep = Lockstep(traffic, load_rules())
+            paired = PairedReplay(traffic, load_rules())
             for text in RULES:
-                lockstep.add(parse_rules(text))
-            served = {situation.request.request_id: slates for situation, slates in lockstep.run("")}
+                paired.add(parse_rules(text))
+            served = {measured.request.request_id: slates for measured, slates in paired.run("")}
             assert [{key: slates[n].ids for key, slates in served.items()} for n in range(4)] == expected
 
 
 def test_learnt_intents_are_the_engines():
-    class Watched(Service):
-        def rerank(self, requests):
-            answers = super().rerank(requests)
-            self.intents = answers[0].result.workings.pool.topics.intents
-            return answers
+    learnt = []
+
+    def serve(service, request):
+        (answer,) = service.rerank([request])
+        learnt.append(answer.result.details.pool.topics.intents)
+        return answer
 
     with Traffic(FILES, never, first_pages=True) as traffic:
         rules = parse_rules("diversity: xquad")
-        lockstep = Lockstep(traffic, rules)
-        service = lockstep.add_service(lambda store, options: Watched(store, rules, options))
-        pairs = [(sorted(at.intents.values()), sorted(service.intents)) for at, _ in lockstep.run("")]
+        paired = PairedReplay(traffic, rules)
+        paired.add(rules, serve)
+        pairs = [(sorted(at.intents.values()), sorted(learnt[-1])) for at, _ in paired.run("")]
     assert len(pairs) == 24 and all(ours == approx(engines) for ours, engines in pairs)
 
 

@@ -3,9 +3,9 @@ import pytest
 from pytest import approx
 
 from feedrank import sample
-from feedrank.lab.budget import best_within, falling_fit
-from feedrank.lab.editing import METHOD, STRENGTH, WINDOW, RulesText
-from feedrank.lab.tuning import is_held_back
+from feedrank.lab.tuning.budget import best_within, falling_fit
+from feedrank.lab.tuning.editing import METHOD, STRENGTH, WINDOW, RulesText
+from feedrank.lab.tuning.tune import is_held_back
 from feedrank.rules import load_rules
 from tests.lab.running import SAMPLE, request, values
 from tests.rules.reading import ROOT

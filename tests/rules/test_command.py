@@ -7,7 +7,7 @@ from ruamel.yaml import YAML
 from typer.testing import CliRunner
 
 from feedrank.cli.rules import app
-from feedrank.cli.terminal import printable
+from feedrank.cli.views.terminal import printable
 from feedrank.rules import load_rules, parse_rules
 from tests.rules.reading import EVERYTHING, ROOT, problems
 

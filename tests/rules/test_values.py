@@ -3,7 +3,7 @@ from datetime import UTC, datetime, timedelta
 import pytest
 
 from feedrank.rules import Condition, RulesError, load_rules, rules_from_mapping
-from feedrank.selection.names import METHODS
+from feedrank.selection.methods import METHODS
 from tests.rules.reading import EVERYTHING, ROOT, policy, problem, rule, with_rules
 
 OSLO = "timezone: Europe/Oslo"

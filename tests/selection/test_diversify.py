@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from feedrank import diversify
-from feedrank.selection.names import METHODS
+from feedrank.selection.methods import METHODS
 
 RNG = np.random.default_rng(1)
 EMBEDDINGS, RELEVANCE = RNG.normal(size=(30, 8)).astype(np.float32), RNG.random(30)

@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 from feedrank import diversify
-from feedrank.selection import rounded
+from feedrank.selection.linalg import rounded
 from feedrank.selection.pool import BATCH, Vectors
 from tests.selection.reference import assert_greedy, problem_of
 

@@ -3,7 +3,7 @@ import pytest
 import pyversity
 
 from feedrank import diversify
-from feedrank.selection.names import METHODS
+from feedrank.selection.methods import METHODS
 from tests.selection.reference import assert_greedy, problem_of
 
 

@@ -14,9 +14,9 @@ from feedrank.state.format_version import FormatCheck
 from feedrank.state.keys import FORMAT_VERSION
 from feedrank.state.redis import RedisStore
 from feedrank.state.releases import Release, Releases
-from feedrank.state.roster import Presence, Roster
-from tests.fit.feed import Feed
-from tests.fit.redis_setups import Node
+from feedrank.state.worker_registry import Registration, WorkerRegistry
+from tests.services.redis_setups import Node
+from tests.state.scenario import Feed
 
 THEN = 1_798_761_600  # 2027-01-01T00:00:00Z
 RULES = """
@@ -76,7 +76,7 @@ def fill(store):
     feed.slates(asking("r1", "a", 42))
     releases, version = Releases(store, feed.service.keys), feed.service.rules.digest
     releases.make_live(Release(1, version, RULES, "ann", THEN, "first"), releases.head())
-    Roster(store, feed.service.keys).announce(Presence("host-1", version))
+    WorkerRegistry(store, feed.service.keys).announce(Registration("host-1", version))
 
 
 def main():

@@ -88,14 +88,14 @@ def test_a_small_cache_stays_small_and_gives_the_same_slates(worker):
         candidates = [{"id": number, "score": rng.random()} for number in rng.sample(range(1600), 100)]
         large.items(item(candidates[0]["id"]))
         assert small.ids(candidates, record=False) == large.ids(candidates, record=False)
-        assert small.service.setup.cache.table.bytes_used < 200_000
-    assert large.service.setup.cache.table.bytes_used > 300_000
-    assert 0.02 < 1 - small.service.setup.cache.misses / small.service.setup.cache.lookups < 0.5
+        assert small.service.cache.table.bytes_used < 200_000
+    assert large.service.cache.table.bytes_used > 300_000
+    assert 0.02 < 1 - small.service.cache.misses / small.service.cache.lookups < 0.5
 
 
 def counts(worker, item="a"):
     worker.slate(ranked(item), record=False)
-    table = worker.service.setup.cache.table
+    table = worker.service.cache.table
     return tuple(table.columns.rows[["impressions", "clicks"]][table.find(id_keys([item]))[0]].tolist())
 
 

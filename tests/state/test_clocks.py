@@ -8,7 +8,8 @@ import pytest
 
 from feedrank.messages import decode_event, decode_item, decode_request
 from feedrank.messages.item import Origin
-from feedrank.state.user_report import report_on, time_text
+from feedrank.messages.times import time_text
+from feedrank.ops.users.report import report_on
 from tests.engine.feed import DAY, ranked, rules
 
 AHEAD = int(time.time()) + 3650 * DAY

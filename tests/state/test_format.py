@@ -9,19 +9,19 @@ from pathlib import Path
 
 import pytest
 
+from feedrank.ops.users.report import report_on
+from feedrank.state.catalogue.items import read_item
 from feedrank.state.format_version import FormatCheck, NewerFormat, format_key
-from feedrank.state.items import read_item
 from feedrank.state.keys import FORMAT_VERSION, Keys
 from feedrank.state.memory import MemoryStore
 from feedrank.state.redis import RedisStore
 from feedrank.state.releases import Releases
-from feedrank.state.roster import Roster
 from feedrank.state.store import FOREVER, Commit, Write
-from feedrank.state.user_report import report_on
-from tests.fit.feed import feedrank, ids_in, json_lines, one_line
-from tests.fit.redis_setups import Node
+from feedrank.state.worker_registry import WorkerRegistry
 from tests.services import Unavailable
+from tests.services.redis_setups import Node
 from tests.state.format_story import EVENTS, RULES, THEN, asking, feed_at, fill, fixture_path
+from tests.state.scenario import feedrank, ids_in, json_lines, one_line
 from tests.worker.conftest import fresh_settings
 from tests.worker.process import FEEDRANK, environment, worker_process
 
@@ -128,7 +128,7 @@ def test_published_rules_and_workers_read_back(old):
     releases = Releases(old, KEYS)
     [release] = releases.history(releases.head())
     assert (release.text, release.author, release.time) == (RULES, "ann", THEN)
-    assert [presence.worker for presence in Roster(old, KEYS).present()] == ["host-1"]
+    assert [presence.worker for presence in WorkerRegistry(old, KEYS).present()] == ["host-1"]
 
 
 def test_emptying_is_noticed_once_by_each_worker_whoever_refills_first(node):

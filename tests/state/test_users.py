@@ -4,7 +4,7 @@ import re
 import msgpack
 import pytest
 
-from feedrank.state import choices, ledger
+from feedrank.state.users import choices, ledger
 from tests.engine.feed import DAY, NOW, ids, ranked, rules
 
 SIX = ranked(*({"id": item, "creator": item.upper()} for item in "abcdef"))

@@ -9,7 +9,7 @@ from aiokafka import AIOKafkaConsumer
 
 from feedrank.cli import main
 from feedrank.service import Service
-from feedrank.worker import watchdog
+from feedrank.worker.health import watchdog
 
 PROGRAM = [sys.executable, "-m", __spec__.name]
 

@@ -12,8 +12,9 @@ from aiokafka.consumer.group_coordinator import GroupCoordinator
 from aiokafka.errors import GroupAuthorizationFailedError, KafkaError
 from confluent_kafka import Producer
 
-from feedrank.worker import Worker, WorkerError, faust_app, prepare_topics, running
-from feedrank.worker.outbox import Outbox
+from feedrank.worker import Worker, WorkerError, prepare_topics, running
+from feedrank.worker.kafka import faust_app
+from feedrank.worker.kafka.outbox import Outbox
 from tests.worker.client import PATIENCE_SECONDS, Client, wait_until
 from tests.worker.conftest import fresh_settings
 from tests.worker.echo_service import EchoService, click, request

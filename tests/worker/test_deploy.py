@@ -9,8 +9,8 @@ import pytest
 from ruamel.yaml import YAML
 
 from feedrank.worker import WorkerSettings
-from feedrank.worker.metrics import Metrics
-from feedrank.worker.watchdog import STOP_SECONDS
+from feedrank.worker.health.metrics import Metrics
+from feedrank.worker.health.watchdog import STOP_SECONDS
 from tests.worker.process import ROOT
 
 DEPLOY = ROOT / "deploy"

@@ -6,8 +6,8 @@ import msgpack
 import pytest
 from confluent_kafka import Producer
 
+from feedrank.formats.records import format_of
 from feedrank.worker import running
-from feedrank.worker.handlers import format_of
 from tests.worker.client import JSON, kcat, wait_until
 from tests.worker.echo_service import click, request
 

@@ -10,7 +10,7 @@ import pytest
 import redis
 
 from feedrank.state.format_version import format_key
-from feedrank.worker.logs import JsonFormatter
+from feedrank.worker.health.logs import JsonFormatter
 from tests.services import RedisServer
 from tests.worker.client import JSON, wait_until
 from tests.worker.process import FEEDRANK, worker_process

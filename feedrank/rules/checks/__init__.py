@@ -6,10 +6,10 @@ from feedrank.rules.checks.clashes import pin_clashes, quota_clashes
 from feedrank.rules.checks.combinations import Combinations
 from feedrank.rules.checks.experiments import experiment_mistakes
 from feedrank.rules.checks.fit import misfits
+from feedrank.rules.checks.matches import empty_ranges
 from feedrank.rules.checks.names import name_mistakes, over_limits
-from feedrank.rules.checks.single import mistakes_within
-from feedrank.rules.layers import RulesFile
-from feedrank.rules.problems import Finding
+from feedrank.rules.model.layers import RulesFile
+from feedrank.rules.problems import Finding, within
 
 
 def contradictions(file: RulesFile) -> Iterator[Finding]:
@@ -19,8 +19,8 @@ def contradictions(file: RulesFile) -> Iterator[Finding]:
     yield from name_mistakes(file)
     yield from experiment_mistakes(file)
     for path, layer in file.layers():
-        for index, entry in enumerate(layer.rules):
-            yield from mistakes_within(entry, (*path, "rules", index))
+        for index, rule in layer.own_rules():
+            yield from within((*path, "rules", index), (*rule.mistakes(), *empty_ranges(rule)))
     combinations = Combinations(file)
     yield from misfits(file, combinations)
     yield from pin_clashes(combinations)

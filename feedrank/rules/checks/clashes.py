@@ -3,7 +3,8 @@
 from collections.abc import Iterator
 
 from feedrank.rules.checks.combinations import Combinations, Placed
-from feedrank.rules.kinds import Pin, Quota
+from feedrank.rules.model.rule_types.pin import Pin
+from feedrank.rules.model.rule_types.quota import Quota
 from feedrank.rules.problems import Finding, quoted
 
 _KEEP_APART = "or keep them apart with when, from and until"
@@ -15,14 +16,14 @@ def pin_clashes(combinations: Combinations) -> Iterator[Finding]:
     for number, each in enumerate(combinations.all):
         for position in each.blocks.exploration.positions if each.blocks.exploration else ():
             explored[position] = explored.get(position, 0) | 1 << number
-    for index, pin in enumerate(combinations.pins):
+    pins = combinations.of_type(Pin)
+    for index, pin in enumerate(pins):
         for position in pin.rule.positions:
             if shared := explored.get(position, 0) & pin.mask:
                 cause = f"position {position} is also an exploration position{combinations.describe(shared)}"
-                yield Finding(
-                    (*pin.path, "position"), cause, "move the pin, or change exploration's positions"
-                )
-        for earlier in combinations.pins[:index]:
+                fix = "move the pin, or change exploration's positions"
+                yield Finding((*pin.path, "position"), cause, fix)
+        for earlier in pins[:index]:
             if finding := _pin_clash(earlier, pin, combinations):
                 yield finding
                 break
@@ -46,8 +47,9 @@ def _pin_clash(earlier: Placed[Pin], pin: Placed[Pin], combinations: Combination
 
 
 def quota_clashes(combinations: Combinations) -> Iterator[Finding]:
-    caps = [each for each in combinations.quotas if each.rule.max is not None and not each.rule.soft]
-    for floor in (each for each in combinations.quotas if each.rule.min and each.rule.over is None):
+    quotas = combinations.of_type(Quota)
+    caps = [each for each in quotas if each.rule.max is not None and not each.rule.soft]
+    for floor in (each for each in quotas if each.rule.min and each.rule.over is None):
         for cap in caps:
             if cap is not floor and (finding := _quota_clash(floor, cap, combinations)):
                 yield finding

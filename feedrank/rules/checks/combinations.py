@@ -3,16 +3,16 @@
 import math
 from collections.abc import Collection
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import product
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from feedrank.messages.values import canonical, fold
 from feedrank.rules.checks.matches import Match
-from feedrank.rules.kinds import Pin, Quota
-from feedrank.rules.layers import Layer, RulesFile
-from feedrank.rules.policy import Policy, merge_blocks, rules_in_force
+from feedrank.rules.model.layers import Layer, RulesFile
+from feedrank.rules.model.policy import Policy, merge_blocks, rules_in_force
+from feedrank.rules.model.rule_types.rule import Rule
 from feedrank.rules.problems import KeyPath, quoted
-from feedrank.rules.where import Condition
 
 
 class Combination(NamedTuple):
@@ -25,26 +25,30 @@ class Combination(NamedTuple):
 
 
 @dataclass
-class Placed[Kind: (Pin, Quota)]:
+class Placed[Type: Rule]:
     """A rule, its place in the file, and the combinations in which it can apply."""
 
-    rule: Kind
+    rule: Type
     path: KeyPath
     mask: int
 
     def __post_init__(self) -> None:
-        item = self.rule.item if isinstance(self.rule, Pin) else None
-        self.items = Match(self.rule.where if item is None else [Condition("id", "any_of", (item,))])
-        self.requests = Match(self.rule.when)
         self.starts = -math.inf if self.rule.starts is None else self.rule.starts
         self.ends = math.inf if self.rule.ends is None else self.rule.ends
+
+    @cached_property
+    def items(self) -> Match:
+        return Match(self.rule.matched)
+
+    @cached_property
+    def requests(self) -> Match:
+        return Match(self.rule.when)
 
 
 class Combinations:
     def __init__(self, file: RulesFile) -> None:
         self.all = _combine(file)
-        self.pins: list[Placed[Pin]] = []
-        self.quotas: list[Placed[Quota]] = []
+        self.placed: list[Placed[Any]] = []
         self._by_size: dict[int, int] = {}
         self._by_surface: dict[str | None, int] = {}
         in_force: dict[tuple[KeyPath, int], int] = {}
@@ -56,16 +60,12 @@ class Combinations:
             for depth, index, _ in rules_in_force(list(each.layers.values())):
                 in_force[paths[depth], index] = in_force.get((paths[depth], index), 0) | bit
         for path, layer in file.layers():
-            for index, rule in enumerate(layer.rules):
-                if isinstance(rule, Pin | Quota):
-                    mask = in_force.get((path, index), 0) & self._surfaces_matching(Match(rule.when))
-                    self._keep(rule, (*path, "rules", index), mask)
+            for index, rule in layer.own_rules():
+                if mask := in_force.get((path, index), 0) & self._surfaces_matching(Match(rule.when)):
+                    self.placed.append(Placed(rule, (*path, "rules", index), mask))
 
-    def _keep(self, rule: Pin | Quota, path: KeyPath, mask: int) -> None:
-        if mask and isinstance(rule, Pin):
-            self.pins.append(Placed(rule, path, mask))
-        elif mask and isinstance(rule, Quota):
-            self.quotas.append(Placed(rule, path, mask))
+    def of_type[Type: Rule](self, rule_type: type[Type]) -> list[Placed[Type]]:
+        return [each for each in self.placed if type(each.rule) is rule_type]
 
     def _surfaces_matching(self, when: Match) -> int:
         declared = self._by_surface.keys()

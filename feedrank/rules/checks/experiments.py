@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from feedrank.rules.layers import RulesFile
+from feedrank.rules.model.layers import RulesFile
 from feedrank.rules.problems import Finding
 
 _ROUNDING = 1e-9

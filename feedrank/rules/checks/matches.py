@@ -1,9 +1,11 @@
 """Reasoning about two sets of conditions. An uncertain answer is the one that refuses nothing."""
 
 import math
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 
-from feedrank.rules.where import COMPARISONS, FLAG_FIELDS, ID_FIELDS, Condition
+from feedrank.rules.model.rule_types.rule import Rule
+from feedrank.rules.model.where import FLAG_FIELDS, ID_FIELDS, Condition
+from feedrank.rules.problems import Finding
 
 # Any other field may hold a list, and then one item can be both "nba" and "nfl".
 _SINGLE_VALUED = (*ID_FIELDS, *FLAG_FIELDS, "source", "age", "score", "published_at")
@@ -25,22 +27,20 @@ class Match:
             self._add(condition)
 
     def _add(self, condition: Condition) -> None:
-        field, op = condition.field, condition.op
-        if op != "none_of":
-            (self.missing if op == "missing" else self.present).add(field)
+        field, operator, bound = condition.field, condition.operator, condition.bound
+        if not operator.holds_without_value:
+            self.present.add(field)
+        elif not operator.reads_values:
+            self.missing.add(field)
         if condition.context is not None:
             self.contextual.add(condition)
-        elif op in ("any_of", "none_of"):
-            (self.allowed if op == "any_of" else self.banned)[field] = condition.distinct_values()
-        elif op in COMPARISONS and condition.bound is not None:
+        elif operator.looks_up:
+            (self.banned if operator.negates else self.allowed)[field] = condition.distinct_values()
+        elif bound is not None:
             low, high = self.ranges.get(field, _ANY_NUMBER)
-            if op in ("lt", "lte"):
-                high = min(
-                    high, condition.bound if op == "lte" else math.nextafter(condition.bound, -math.inf)
-                )
-            else:
-                low = max(low, condition.bound if op == "gte" else math.nextafter(condition.bound, math.inf))
-            self.ranges[field] = low, high
+            if not operator.if_equal:
+                bound = math.nextafter(bound, math.inf if operator.if_above else -math.inf)
+            self.ranges[field] = (max(low, bound), high) if operator.if_above else (low, min(high, bound))
 
     def implies(self, other: Match) -> bool:
         """Whether whatever matches this certainly matches the other."""
@@ -85,3 +85,11 @@ class Match:
             Condition(c.field, "none_of", context=c.context) for c in self.contextual if c.op == "any_of"
         )
         return not self.present.isdisjoint(other.missing) or not other.contextual.isdisjoint(opposites)
+
+
+def empty_ranges(rule: Rule) -> Iterator[Finding]:
+    for key, conditions in (("where", rule.where), ("when", rule.when)):
+        for field, (low, high) in Match(conditions).ranges.items():
+            if low > high:
+                fix = "swap the two bounds, or write one rule for each"
+                yield Finding((key, field), "no value is within both bounds", fix)

@@ -4,8 +4,8 @@ from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 from feedrank.messages.values import fold
-from feedrank.rules.kinds import Exclude, Rule, Switch
-from feedrank.rules.layers import RulesFile
+from feedrank.rules.model.layers import RulesFile
+from feedrank.rules.model.rule_types.rule import Rule, Switch
 from feedrank.rules.problems import Finding, KeyPath, closest, quoted
 
 RESERVED_NAME = "exploration"
@@ -55,12 +55,12 @@ def name_mistakes(file: RulesFile) -> Iterator[Finding]:
             yield from _override_mistakes(each, overridden, by_name)
 
 
-def _repeats(kind: str, names: Iterable[tuple[KeyPath, str]]) -> Iterator[Finding]:
+def _repeats(noun: str, names: Iterable[tuple[KeyPath, str]]) -> Iterator[Finding]:
     first: dict[str, KeyPath] = {}
     for path, name in names:
-        earlier = first.setdefault(name.casefold() if kind == "rule" else fold(name), path)
+        earlier = first.setdefault(name.casefold() if noun == "rule" else fold(name), path)
         if earlier != path:
-            yield Finding(path, f"another {kind} is named {quoted(name)}", "rename one", related=earlier)
+            yield Finding(path, f"another {noun} is named {quoted(name)}", "rename one", related=earlier)
 
 
 def _overrides(later: KeyPath, earlier: KeyPath) -> bool:
@@ -71,7 +71,7 @@ def _overrides(later: KeyPath, earlier: KeyPath) -> bool:
 def _override_mistakes(
     named: _Named, overridden: list[_Named], by_name: dict[str, list[_Named]]
 ) -> Iterator[Finding]:
-    exclusion = next((other for other in overridden if isinstance(other.entry, Exclude)), None)
+    exclusion = next((other for other in overridden if other.entry.is_exclusion), None)
     if exclusion is not None:
         fix = "use another name to add a rule, or narrow the exclusion itself with when"
         yield Finding(

@@ -6,28 +6,32 @@ is the candidate least like those chosen, so the result needs no random numbers.
 
 import numpy as np
 
-from feedrank.jit import Array, inline, routine, stage
-from feedrank.selection.methods import none, proportional
-from feedrank.selection.pool import Gains, Pool, Topics, dot, inverse_length, similarity, vector
+from feedrank.jit import Array, allocating, inline, nonallocating
+from feedrank.selection.methods import MethodSpec, none, proportional
+from feedrank.selection.pool import (
+    Gains,
+    Pool,
+    TopicWeights,
+    add_unit,
+    dot,
+    inverse_length,
+    similarity,
+    vector,
+)
 
-READS = ("vectors", "every vector")
-RESCORES = True
+SPEC = MethodSpec(
+    reads_vectors=True,
+    reads_every_vector=True,
+    rescores=True,
+    takes_negative_relevance=False,
+    keys=("clusters",),
+    work=lambda candidates, dimensions, size: candidates * dimensions * 50 * _ROUNDS,
+)
 _ROUNDS = 5
 refresh = none.refresh
 
 
-def work(candidates: int, dimensions: int, size: int) -> int:
-    return candidates * dimensions * 50 * _ROUNDS
-
-
-@inline
-def _add_to(centre: Array, pool: Pool, index: int) -> None:
-    values, scale = vector(pool.vectors, index), pool.vectors.scales[index]
-    for dimension in range(len(values)):
-        centre[dimension] += values[dimension] * scale
-
-
-@routine
+@nonallocating
 def _seed(pool: Pool, centres: Array, nearness: Array) -> int:
     """Fill `centres`, and return how many distinct ones there are."""
     for cluster in range(len(centres)):
@@ -40,26 +44,28 @@ def _seed(pool: Pool, centres: Array, nearness: Array) -> int:
                 seed = index
         if seed < 0 or nearness[seed] > 1 - 1e-6:
             return cluster
-        _add_to(centres[cluster], pool, seed)
+        add_unit(centres[cluster], pool.vectors, seed)
         for index in range(pool.candidates):
             nearness[index] = max(nearness[index], similarity(pool.vectors, index, seed))
     return len(centres)
 
 
-@routine
+@nonallocating
 def _assign(pool: Pool, centres: Array, scales: Array, cluster_of: Array) -> None:
     for cluster in range(len(centres)):
         scales[cluster] = inverse_length(centres[cluster])
     for index in range(len(cluster_of)):
+        if pool.vectors.scales[index] == 0:
+            continue
         best = -np.inf
-        for cluster in range(len(centres) if pool.vectors.scales[index] > 0 else 0):
+        for cluster in range(len(centres)):
             nearness = dot(vector(pool.vectors, index), centres[cluster]) * scales[cluster]
             if nearness > best:
                 best, cluster_of[index] = nearness, cluster
 
 
-@stage
-def clustered(pool: Pool) -> Topics:
+@allocating
+def clustered(pool: Pool) -> TopicWeights:
     entries = len(pool.relevance)
     centres = np.zeros((pool.clusters, pool.vectors.dimensions))
     centres = centres[: _seed(pool, centres, np.full(pool.candidates, -1.0))]
@@ -69,16 +75,16 @@ def clustered(pool: Pool) -> Topics:
         centres[:] = 0.0
         for index in range(pool.candidates):
             if pool.vectors.scales[index] > 0:
-                _add_to(centres[cluster_of[index]], pool, index)
+                add_unit(centres[cluster_of[index]], pool.vectors, index)
     starts, weights, shares = np.zeros(entries + 1, np.int32), np.zeros(entries), np.zeros(pool.clusters)
     for index in range(entries):
         starts[index + 1], weights[index] = index + 1, pool.vectors.scales[index] > 0
         if index < pool.candidates:
             shares[cluster_of[index]] += weights[index] * max(pool.relevance[index], 1e-300)
-    return Topics(starts, cluster_of, weights, shares)
+    return TopicWeights(starts, cluster_of, weights, shares)
 
 
-@stage
+@allocating
 def start(pool: Pool) -> proportional.Seats:
     return proportional.seats_for(pool, clustered(pool))
 

@@ -2,21 +2,20 @@
 
 import numpy as np
 
-from feedrank.jit import Array, inline, routine, stage
-from feedrank.selection.methods import none
+from feedrank.jit import Array, allocating, inline, nonallocating
+from feedrank.selection.methods import MethodSpec, none
 from feedrank.selection.pool import Gains, Pool
 
-READS = ("topics",)
-RESCORES = True
+SPEC = MethodSpec(reads_topics=True, rescores=True)
 refresh = none.refresh
 
 
-@stage
+@allocating
 def start(pool: Pool) -> Array:
     return np.zeros(len(pool.topics.intents), np.int64)
 
 
-@routine
+@nonallocating
 def _score(picks: Array, pool: Pool, gains: Gains) -> None:
     topics = pool.topics
     for index in range(pool.candidates):

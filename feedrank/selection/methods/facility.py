@@ -7,14 +7,19 @@ from typing import NamedTuple
 
 import numpy as np
 
-from feedrank.jit import Array, inline, routine, stage, summation
+from feedrank.jit import Array, allocating, inline, nonallocating, summation
 from feedrank.jit.arrays import aligned_rows
 from feedrank.jit.dots import dot_table
-from feedrank.selection.directions import GROUP, write_unit
+from feedrank.selection.linalg.directions import GROUP, write_unit
+from feedrank.selection.methods import MethodSpec
 from feedrank.selection.pool import Gains, Pool, start_from_relevance
 
-READS = ("vectors", "every vector")
-RESCORES = False
+SPEC = MethodSpec(
+    reads_vectors=True,
+    reads_every_vector=True,
+    is_tuned_by_default=False,  # it would take longer than all the others together
+    work=lambda candidates, dimensions, size: candidates * candidates * (dimensions + size),
+)
 _AT_ONCE = 32
 
 
@@ -32,11 +37,7 @@ class Coverage(NamedTuple):
     products: Array
 
 
-def work(candidates: int, dimensions: int, size: int) -> int:
-    return candidates * candidates * (dimensions + size)
-
-
-@stage
+@allocating
 def start(pool: Pool) -> Coverage:
     entries, count, embedded = len(pool.relevance), pool.candidates, 0
     units, starts = aligned_rows(entries + _AT_ONCE, pool.vectors.dimensions), np.empty(entries, np.int64)
@@ -95,7 +96,7 @@ def _add_rows(state: Coverage, new: Array) -> None:
     state.rows_used[0] += len(new)
 
 
-@routine
+@nonallocating
 def _fill_rows(state: Coverage, batch: Array) -> None:
     """For candidates, or for one entry from the previous page."""
     count = 0

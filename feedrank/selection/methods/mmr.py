@@ -2,13 +2,13 @@
 
 from typing import NamedTuple
 
-from feedrank.jit import Array, inline, stage
-from feedrank.selection.directions import append
-from feedrank.selection.nearest import Nearest, catch_up, forget, new_nearest
+from feedrank.jit import Array, allocating, inline
+from feedrank.selection.linalg.directions import append
+from feedrank.selection.linalg.nearest import Nearest, catch_up, forget, new_nearest
+from feedrank.selection.methods import MethodSpec
 from feedrank.selection.pool import Gains, Pool, pick_capacity, start_from_relevance
 
-READS = ("vectors",)
-RESCORES = False
+SPEC = MethodSpec(reads_vectors=True)
 
 
 class Penalty(NamedTuple):
@@ -16,12 +16,12 @@ class Penalty(NamedTuple):
     nearest: Nearest
 
 
-@stage
+@allocating
 def penalty(pool: Pool, weight: float) -> Penalty:
     return Penalty(weight, new_nearest(pick_capacity(pool), pool.vectors.dimensions, pool.candidates))
 
 
-@stage
+@allocating
 def start(pool: Pool) -> Penalty:
     return penalty(pool, pool.strength)
 

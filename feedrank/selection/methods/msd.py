@@ -4,13 +4,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from feedrank.jit import Array, inline, stage
+from feedrank.jit import Array, allocating, inline
 from feedrank.jit.dots import dot32
-from feedrank.selection import rounded
-from feedrank.selection.pool import Gains, Pool, dot, start_from_relevance, vector
+from feedrank.selection.linalg import rounded
+from feedrank.selection.methods import MethodSpec
+from feedrank.selection.pool import Gains, Pool, add_unit, dot, start_from_relevance, vector
 
-READS = ("vectors",)
-RESCORES = True
+SPEC = MethodSpec(reads_vectors=True, rescores=True)
 
 
 class Centre(NamedTuple):
@@ -19,7 +19,7 @@ class Centre(NamedTuple):
     rough: rounded.Rounded
 
 
-@stage
+@allocating
 def start(pool: Pool) -> Centre:
     rough = rounded.new_rounded(pool.vectors.dimensions, pool.candidates)
     return Centre(np.zeros(pool.vectors.dimensions, np.float32), np.zeros(1, np.int64), rough)
@@ -40,11 +40,9 @@ def _spread_at_most(state: Centre, strength: float, slot: int, index: int) -> fl
 
 @inline
 def pick(state: Centre, pool: Pool, gains: Gains, index: int) -> None:
-    scale, values = pool.vectors.scales[index], vector(pool.vectors, index)
-    if scale == 0:
+    if pool.vectors.scales[index] == 0:
         return
-    for dimension in range(len(values)):
-        state.total[dimension] += values[dimension] * scale
+    add_unit(state.total, pool.vectors, index)
     state.pick_count[0] += 1
     rounded.aim(state.rough, state.total)
     (base, spread), steps = gains, state.rough.steps

@@ -3,10 +3,10 @@
 from typing import Any
 
 from feedrank.jit import Array, inline
+from feedrank.selection.methods import MethodSpec
 from feedrank.selection.pool import Gains, Pool
 
-READS: tuple[str, ...] = ()
-RESCORES = False
+SPEC = MethodSpec(is_tuned_by_default=False, relevance_term=lambda relevance, strength: relevance)
 
 
 @inline

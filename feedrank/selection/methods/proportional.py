@@ -8,24 +8,23 @@ from typing import NamedTuple
 
 import numpy as np
 
-from feedrank.jit import Array, inline, routine, stage
-from feedrank.selection.methods import mmr
-from feedrank.selection.pool import Gains, Pool, Topics
+from feedrank.jit import Array, allocating, inline, nonallocating
+from feedrank.selection.methods import MethodSpec, mmr
+from feedrank.selection.pool import Gains, Pool, TopicWeights
 
-READS = ("topics",)
-RESCORES = True
+SPEC = MethodSpec(reads_topics=True, rescores=True, keys=("mmr",))
 
 
 class Seats(NamedTuple):
-    shares: Topics
+    shares: TopicWeights
     seats: Array
     quotients: Array
     picked: Array
     penalty: mmr.Penalty
 
 
-@stage
-def seats_for(pool: Pool, topics: Topics) -> Seats:
+@allocating
+def seats_for(pool: Pool, topics: TopicWeights) -> Seats:
     shares = np.zeros(len(topics.weights))
     for index in range(len(pool.relevance)):
         entries, total = range(topics.starts[index], topics.starts[index + 1]), 0.0
@@ -35,7 +34,7 @@ def seats_for(pool: Pool, topics: Topics) -> Seats:
         for entry in entries:
             shares[entry] /= total if total > 0 else 1.0
     return Seats(
-        Topics(topics.starts, topics.ids, shares, topics.intents),
+        TopicWeights(topics.starts, topics.ids, shares, topics.intents),
         np.empty(len(topics.intents)),
         np.empty(len(topics.intents)),
         np.zeros(len(pool.relevance), np.bool_),
@@ -43,12 +42,12 @@ def seats_for(pool: Pool, topics: Topics) -> Seats:
     )
 
 
-@stage
+@allocating
 def start(pool: Pool) -> Seats:
     return seats_for(pool, pool.topics)
 
 
-@routine
+@nonallocating
 def _score(state: Seats, pool: Pool, gains: Gains) -> None:
     shares, highest = state.shares, 0.0
     for index in range(pool.candidates):

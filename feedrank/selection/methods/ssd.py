@@ -3,12 +3,12 @@
 import numpy as np
 
 from feedrank.jit import Array, inline
-from feedrank.selection import span
+from feedrank.selection.linalg import span
+from feedrank.selection.linalg.span import EXHAUSTED, Span
+from feedrank.selection.methods import MethodSpec
 from feedrank.selection.pool import Gains, Pool, start_from_relevance
-from feedrank.selection.span import EXHAUSTED, Span
 
-READS = ("vectors",)
-RESCORES = False
+SPEC = MethodSpec(reads_vectors=True)
 start = span.start
 
 

@@ -6,13 +6,12 @@ MMR gives up relevance for distance between items that were already far apart. T
 import numpy as np
 
 from feedrank.jit import Array, inline
-from feedrank.selection.methods import mmr
+from feedrank.selection.linalg.nearest import catch_up
+from feedrank.selection.methods import MethodSpec, mmr
 from feedrank.selection.methods.mmr import Penalty
-from feedrank.selection.nearest import catch_up
 from feedrank.selection.pool import Gains, Pool
 
-READS = ("vectors",)
-RESCORES = False
+SPEC = MethodSpec(reads_vectors=True)
 start, reset, pick = mmr.start, mmr.reset, mmr.pick
 
 

@@ -7,12 +7,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from feedrank.jit import Array, inline, routine, stage
-from feedrank.selection.methods import mmr
+from feedrank.jit import Array, allocating, inline, nonallocating
+from feedrank.selection.methods import MethodSpec, mmr
 from feedrank.selection.pool import Gains, Pool
 
-READS = ("topics",)
-RESCORES = True
+SPEC = MethodSpec(reads_topics=True, rescores=True, takes_negative_relevance=False, keys=("mmr",))
 
 
 class Unserved(NamedTuple):
@@ -20,7 +19,7 @@ class Unserved(NamedTuple):
     penalty: mmr.Penalty
 
 
-@stage
+@allocating
 def start(pool: Pool) -> Unserved:
     return Unserved(np.empty(len(pool.topics.intents)), mmr.penalty(pool, pool.mmr))
 
@@ -30,7 +29,7 @@ def _serves(pool: Pool, index: int, entry: int) -> float:
     return float(min(1.0, pool.relevance[index] * pool.topics.weights[entry]))
 
 
-@routine
+@nonallocating
 def _score(state: Unserved, pool: Pool, gains: Gains) -> None:
     topics = pool.topics
     for index in range(pool.candidates):

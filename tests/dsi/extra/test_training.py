@@ -9,14 +9,14 @@ from feedrank.dsi.encoder import device_named, pretrained_encoder
 from feedrank.dsi.errors import DsiError
 from feedrank.dsi.index import best_rows
 from feedrank.dsi.loss import summed_cosines
-from feedrank.dsi.settings import Settings
+from feedrank.dsi.settings import TrainingSettings
 from feedrank.dsi.storage import FORMAT_VERSION, VERSION_KEY, load_index, save_index
 from feedrank.dsi.training import extend, train
 from tests.dsi.corpus import NICKNAMES, TEXTS
 
 DOCUMENTS = [Document(id, text, {}) for id, text in TEXTS.items()]
 PAIRS = [Pair(nickname, row) for row, nickname in enumerate(NICKNAMES.values())]
-SETTINGS = Settings(epochs=30, batch_size=8, learning_rate=0.03, top_k=3)
+SETTINGS = TrainingSettings(epochs=30, batch_size=8, learning_rate=0.03, top_k=3)
 CPU = device_named("cpu")
 
 

@@ -1,0 +1,93 @@
+"""How a command reaches Redis and Kafka: shared options, their variables, and one line when it cannot.
+
+An option that is None leaves the choice to its FEEDRANK_* variable. Certificates, passwords and lifetimes
+have variables only.
+"""
+
+from collections.abc import Coroutine, Iterator
+from contextlib import closing, contextmanager
+from typing import Annotated, Any
+
+import typer
+lazy from pydantic import ValidationError
+
+from feedrank.cli.views.terminal import fail
+lazy from feedrank.rules import load_rules
+lazy from feedrank.service import Options, Service
+lazy from feedrank.state.format_version import FormatCheck, NewerFormat, refuse_newer
+lazy from feedrank.state.settings import StoreSettings, Variables
+lazy from feedrank.state.store import Store, StoreUnavailable
+lazy from feedrank.worker import WorkerError, WorkerSettings
+lazy from feedrank.worker.kafka.clients import run_on_kafka
+
+RedisUrl = Annotated[
+    str | None, typer.Option(help="Where state is kept.", show_default="redis://localhost:6379/0")
+]
+Namespace = Annotated[
+    str | None, typer.Option(help="The start of every key in Redis.", show_default="feedrank")
+]
+Brokers = Annotated[
+    str | None, typer.Option(help="Kafka's host:port, or several with commas.", show_default="localhost:9092")
+]
+TopicPrefix = Annotated[
+    str | None, typer.Option(help="The topics are PREFIX.candidates and so on.", show_default="feed")
+]
+
+
+def read_settings[Settings: Variables](model: type[Settings], /, **flags: Any) -> Settings:
+    """The flags that are not None, else the variables. A wrong one ends the command with status 2."""
+    given = {name: value for name, value in flags.items() if value is not None}
+    try:
+        return model(**given)
+    except ValidationError as error:
+        problem = error.errors()[0]
+        text = problem["msg"].removeprefix("Value error, ")
+        if not problem["loc"]:  # several settings disagree, and the text names them
+            fail(text, status=2)
+        name = str(problem["loc"][0])
+        source = f"--{name.replace('_', '-')}" if name in given else f"FEEDRANK_{name.upper()}"
+        fail(f"{source}: {text}", status=2)
+
+
+def store_settings(redis_url: str | None, namespace: str | None) -> StoreSettings:
+    return read_settings(StoreSettings, redis_url=redis_url, namespace=namespace)
+
+
+def kafka_settings(brokers: str | None, topic_prefix: str | None) -> WorkerSettings:
+    """Give a client its `brokers` and `aiokafka_options()`, and take the names from its `topics`."""
+    return read_settings(WorkerSettings, brokers=brokers, topic_prefix=topic_prefix)
+
+
+def service_options(settings: StoreSettings) -> Options:
+    return Options(
+        cache_bytes=settings.cache_mb * 2**20, namespace=settings.namespace, retention=settings.retention
+    )
+
+
+@contextmanager
+def connected_store(settings: StoreSettings, *, writes: bool = True) -> Iterator[Store]:
+    """Ends the command with one line if Redis holds newer data, or fails now or within the block."""
+    try:
+        with closing(settings.open_store()) as store:
+            if writes:
+                FormatCheck(store, settings.namespace).check()
+            else:
+                refuse_newer(store, settings.namespace)
+            yield store
+    except (NewerFormat, StoreUnavailable) as error:
+        fail(str(error))
+
+
+@contextmanager
+def connected_service(settings: StoreSettings) -> Iterator[Service]:
+    """For applying items and events, which no rule has a say in."""
+    with connected_store(settings) as store:
+        yield Service(store, load_rules(None), service_options(settings))
+
+
+def on_kafka[Result](settings: WorkerSettings, work: Coroutine[Any, Any, Result]) -> Result:
+    """Ends the command with one line if Kafka fails the work."""
+    try:
+        return run_on_kafka(settings, work)
+    except WorkerError as error:
+        fail(str(error))

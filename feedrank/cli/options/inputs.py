@@ -1,0 +1,62 @@
+"""What the commands that read files share: their options, and the report of refused input."""
+
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager, nullcontext
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from feedrank.cli.views.terminal import fail, printable
+lazy from feedrank.cli.views.compile_notice import announcing_compilation
+lazy from feedrank.formats.files import STANDARD_INPUT, Line, UnreadableFile
+lazy from feedrank.messages import BadInput
+lazy from feedrank.ops.errors import Ambiguous, NotFound
+lazy from feedrank.rules import RulesError
+lazy from feedrank.state.store import StoreUnavailable
+
+_FORMS = "JSON Lines (also .gz, or - for standard input) or Parquet"
+_MOST_REPORTED = 50
+
+Requests = Annotated[
+    Path, typer.Argument(help=f"Requests, as {_FORMS}.", exists=True, dir_okay=False, allow_dash=True)
+]
+Items = Annotated[
+    Path | None, typer.Option(help=f"Items, as {_FORMS}.", exists=True, dir_okay=False, allow_dash=True)
+]
+Events = Annotated[
+    Path | None, typer.Option(help=f"Events, as {_FORMS}.", exists=True, dir_okay=False, allow_dash=True)
+]
+RulesFile = Annotated[
+    Path | None,
+    typer.Option(help="The rules file.", envvar="FEEDRANK_RULES", show_default="the packaged rules"),
+]
+
+
+class Refusals:
+    """Call it with each line that is refused."""
+
+    def __init__(self) -> None:
+        self.count = 0
+
+    def __call__(self, line: Line, refusal: BadInput) -> None:
+        self.count += 1
+        if self.count <= _MOST_REPORTED:
+            typer.echo(printable(f"{line.place}: {refusal}"), err=True)
+
+
+@contextmanager
+def reading(*paths: Path | None) -> Iterator[Refusals]:
+    """Ends the command with status 1 if any input was refused, and with one line if it could not go on."""
+    if paths.count(STANDARD_INPUT) > 1:
+        fail("only one of the files can be standard input", status=2)
+    refusals = Refusals()
+    try:
+        with announcing_compilation() if sys.stderr.isatty() else nullcontext():
+            yield refusals
+    except (RulesError, UnreadableFile, StoreUnavailable, NotFound) as error:
+        fail(str(error), status=2 if isinstance(error, Ambiguous) else 1)
+    if refusals.count:
+        unlisted = f" (the first {_MOST_REPORTED} are listed)" if refusals.count > _MOST_REPORTED else ""
+        fail(f"{refusals.count:,} refused{unlisted}; the rest went through")

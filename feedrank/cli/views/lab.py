@@ -1,0 +1,57 @@
+"""What `evaluate`, `compare` and `tune` do around their work: read the traffic, and present the report."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+import msgspec
+import typer
+
+from feedrank.cli.options.inputs import Refusals
+from feedrank.cli.views.progress import show_progress
+from feedrank.cli.views.tables import print_table
+from feedrank.cli.views.terminal import fail, printable
+from feedrank.lab.replay.traffic import CannotMeasure, Files, Traffic
+from feedrank.lab.report import views
+from feedrank.lab.report.findings import Report
+lazy from feedrank.lab.report.page import render
+
+_SLATES_PRINTED = 3
+
+
+@contextmanager
+def traffic_in(files: Files, first_pages: bool, refusals: Refusals) -> Iterator[Traffic]:
+    try:
+        with Traffic(files, refusals, first_pages, show_progress) as traffic:
+            yield traffic
+    except CannotMeasure as error:
+        fail(str(error))
+
+
+def present(report: Report, command: str, as_json: bool, html: Path | None) -> None:
+    if html:  # first, since a closed pipe ends the command
+        write(html, render(report, f"feedrank {command}"))
+    if as_json:
+        typer.echo(msgspec.json.format(msgspec.json.encode(report)).decode())
+    else:
+        _print(report, with_changes=command == "compare")
+
+
+def write(path: Path, text: str) -> None:
+    try:
+        path.write_text(text, encoding="utf-8")
+    except OSError as error:
+        fail(f"{path}: cannot be written ({error.strerror})")
+
+
+def _print(report: Report, with_changes: bool) -> None:
+    for line in views.headline(report):
+        typer.echo(printable(line))
+    print_table(views.measures_table(report, with_intervals=False))
+    print_table(views.rules_table(report))
+    if report.off_policy:
+        print_table(views.off_policy_table(report.off_policy))
+    if with_changes:
+        slates = (views.slates_table(report, each) for each in report.changes.most_changed[:_SLATES_PRINTED])
+        for table in (*views.movers_tables(report), *slates):
+            print_table(table)

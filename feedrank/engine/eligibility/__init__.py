@@ -1,0 +1,1 @@
+"""Which candidates may be served, and which conditions each one matches."""

@@ -1,0 +1,76 @@
+"""What some rows have for one subject of a condition, gathered once for all the tests that read it."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from feedrank.engine.eligibility.facts import KEPT, age_of
+from feedrank.engine.items.columns import ABSENT, IS_NUMBER, Columns, values_of
+from feedrank.jit import Array, allocating
+from feedrank.messages import wire
+from feedrank.messages.keys import DIGITS, as_written, flag_key, scalar_value_key
+from feedrank.rules.compile.conditions import AGE, FOLLOWED, IMPRESSIONS, SCORE
+
+SKIPPED = -1  # in place of a row
+
+
+class Readings(NamedTuple):
+    """The first three have an entry for each value. Its owner is an index into the rows that were read."""
+
+    owners: Array
+    keys: Array
+    numbers: Array
+    is_present: Array  # for each row
+
+
+@allocating
+def own_rows(facts: Array) -> Array:
+    """Candidates that are already dropped get no values, so a repeated id cannot multiply a long list."""
+    rows = np.empty(len(facts), np.int32)
+    for index in range(len(facts)):
+        rows[index] = facts[index].row if facts[index].drop == KEPT else SKIPPED
+    return rows
+
+
+@allocating
+def read_column(columns: Columns, rows: Array, column: int, subject: int, now: float) -> Readings:
+    total = 0
+    for row in rows:
+        if row != SKIPPED:
+            total += max(0, columns.spans[row, column, 1])
+    owners, keys, numbers = np.empty(total, np.uint32), np.empty(total, np.int64), np.empty(total)
+    is_present, filled = np.zeros(len(rows), np.bool_), 0
+    for index in range(len(rows)):
+        if rows[index] == SKIPPED:
+            continue
+        is_present[index] = columns.spans[rows[index], column, 1] != ABSENT
+        for value in values_of(columns, rows[index], column):
+            owners[filled], keys[filled], numbers[filled] = index, value.key, value.number
+            if subject == AGE:
+                keys[filled], numbers[filled] = IS_NUMBER, age_of(columns, rows[index], now)
+            filled += 1
+    return Readings(owners, keys, numbers, is_present)
+
+
+@allocating
+def read_derived(columns: Columns, facts: Array, subject: int, as_keys: bool) -> Readings:
+    """For a subject that is not one of the item's fields. A pinned item that is no candidate has no score."""
+    count, filled, digits = len(facts), 0, np.empty(DIGITS, np.uint8)
+    owners, keys, numbers = np.empty(count, np.uint32), np.full(count, IS_NUMBER), np.zeros(count)
+    is_present = np.empty(count, np.bool_)
+    for index in range(count):
+        fact = facts[index]
+        is_present[index] = subject != SCORE or fact.score == fact.score
+        if not is_present[index]:
+            continue
+        if subject == SCORE and as_keys:
+            keys[filled] = scalar_value_key(wire.FLOAT64, int(np.float64(fact.score).view(np.int64)), digits)
+        elif subject == SCORE:
+            numbers[filled] = as_written(fact.score)
+        elif subject == IMPRESSIONS:
+            numbers[filled] = max(columns.rows[fact.row].impressions, columns.rows[fact.row].clicks)
+        else:
+            keys[filled] = flag_key(fact.is_followed if subject == FOLLOWED else fact.seen_at > 0)
+        owners[filled] = index
+        filled += 1
+    return Readings(owners[:filled], keys[:filled], numbers[:filled], is_present)

@@ -1,0 +1,1 @@
+"""Items as arrays, read straight from MessagePack."""

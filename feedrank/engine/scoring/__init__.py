@@ -1,0 +1,1 @@
+"""From scores to relevance, with the vectors and topics that diversity compares."""

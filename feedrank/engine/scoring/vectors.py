@@ -1,0 +1,64 @@
+"""The vectors that similarity is measured on: the items' embeddings, or TF-IDF weights of their topics."""
+
+import numpy as np
+
+from feedrank.engine.items.columns import Columns
+from feedrank.jit import Array, allocating, kernel, nonallocating
+from feedrank.jit.arrays import counting
+from feedrank.messages.errors import MAX_DIMENSIONS
+from feedrank.selection.linalg.directions import append
+from feedrank.selection.linalg.nearest import Nearest, catch_up, new_nearest
+from feedrank.selection.pool import BATCH, TopicWeights, Vectors, inverse_length
+
+
+@kernel
+def embeddings(columns: Columns, rows: Array, candidates: int) -> Vectors:
+    """Only vectors of the dimension commonest among the candidates are usable."""
+    counts, commonest = np.zeros(MAX_DIMENSIONS + 1, np.int16), 0
+    for row in rows[:candidates]:
+        if columns.rows[row].scale > 0:
+            dimensions = columns.rows[row].dimensions
+            counts[dimensions] += 1
+            commonest = dimensions if counts[dimensions] > counts[commonest] else commonest
+    starts, scales = np.zeros(len(rows), np.int64), np.zeros(len(rows))
+    for index in range(len(rows)):
+        record = columns.rows[rows[index]]
+        if record.dimensions == commonest:
+            starts[index], scales[index] = record.vector, record.scale
+    return Vectors(columns.vectors, starts, scales, int(np.int64(commonest)))
+
+
+@allocating
+def tf_idf(topics: TopicWeights, candidates: int) -> Vectors:
+    """A topic weighs its weight on the item times 1 + ln((1 + candidates) / (1 + those that have it))."""
+    entries, dimensions = len(topics.starts) - 1, len(topics.intents)
+    frequencies = np.zeros(dimensions)
+    for topic in topics.ids[: topics.starts[candidates]]:
+        frequencies[topic] += 1
+    values = np.zeros(entries * dimensions, np.float32)
+    starts, scales = np.empty(entries, np.int64), np.empty(entries)
+    for index in range(entries):
+        starts[index] = index * dimensions
+        for entry in range(topics.starts[index], topics.starts[index + 1]):
+            rarity = 1 + np.log((1 + candidates) / (1 + frequencies[topics.ids[entry]]))
+            values[starts[index] + topics.ids[entry]] = topics.weights[entry] * rarity
+        scales[index] = inverse_length(values[starts[index] : starts[index] + dimensions])
+    return Vectors(values, starts, scales, dimensions)
+
+
+@nonallocating
+def _compare(nearest: Nearest, vectors: Vectors, everyone: Array) -> None:
+    for first in range(0, len(everyone), BATCH):
+        catch_up(nearest, vectors, everyone[first : first + BATCH], nearest.cosines, 0.0, -np.inf)
+    for index in everyone:
+        nearest.cosines[index] = min(1.0, nearest.cosines[index])
+
+
+@allocating
+def nearest_similarities(vectors: Vectors, candidates: int, first_other: int) -> Array:
+    """Each candidate's highest similarity, from 0 to 1, to the vectors from `first_other` on."""
+    nearest = new_nearest(len(vectors.scales) - first_other, vectors.dimensions, candidates)
+    for other in range(first_other, len(vectors.scales)):
+        append(nearest.others, vectors, other)
+    _compare(nearest, vectors, counting(candidates))
+    return nearest.cosines

@@ -1,0 +1,1 @@
+"""How messages lie in files and in Kafka records."""

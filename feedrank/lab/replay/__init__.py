@@ -1,0 +1,1 @@
+"""Recorded traffic, served again under several sets of rules."""

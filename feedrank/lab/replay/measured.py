@@ -1,0 +1,125 @@
+"""One request as the measures see it. What is costly is worked out once, and only if asked for."""
+
+import math
+from collections import Counter
+from collections.abc import Callable
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from feedrank.engine.eligibility.facts import latest
+from feedrank.engine.history import CLICKED, History
+from feedrank.engine.rerank import Result
+from feedrank.engine.scoring.intents import CLICKS_TO_LEARN_FROM, learn_intents
+from feedrank.engine.scoring.scaling import scaled_by_ratio
+from feedrank.lab.metrics import formulas
+from feedrank.lab.replay.catalogue import Catalogue, Item, topic_name
+from feedrank.lab.replay.lookup import grades_in
+from feedrank.lab.replay.traffic import Traffic
+from feedrank.messages import Request, Slate
+from feedrank.messages.keys import id_key
+from feedrank.selection.pool import TopicWeights
+
+
+class Popularity:
+    """The impressions and clicks so far."""
+
+    def __init__(self, catalogue_size: int) -> None:
+        self._counts, self._total, self._catalogue_size = Counter[str](), 0, catalogue_size
+
+    def count(self, item: str) -> None:
+        self._counts[item] += 1
+        self._total += 1
+
+    def surprise(self, item: str) -> float | None:
+        """In bits, with one count added to every item."""
+        total = self._total + max(self._catalogue_size, len(self._counts))
+        return math.log2(total / (self._counts[item] + 1)) if self._total else None
+
+
+class MeasuredSlate(NamedTuple):
+    """A slate with its items looked up."""
+
+    slate: Slate
+    size: int  # as asked for, so that a short slate loses relevance
+    ids: list[str]
+    items: list[Item]
+    repeats: int
+
+
+class MeasuredRequest:
+    ranker: MeasuredSlate
+
+    def __init__(
+        self,
+        request: Request,
+        traffic: Traffic,
+        catalogue: Catalogue,
+        history: History,
+        popularity: Popularity,
+    ) -> None:
+        self.request, self.popularity, self._history = request, popularity, history
+        self._catalogue, self._has_truth = catalogue, traffic.truth is not None
+        self.candidates = catalogue.items_of(request.candidates)
+        self.grades = grades_in(traffic.truth.about(request)) if traffic.truth else {}
+        self._alpha_ndcg: dict[int, Callable[[list[str]], float | None]] = {}
+
+    def look_up(self, slate: Slate, size: int, repeats: int = 0) -> MeasuredSlate:
+        items = [
+            self.candidates[each.source_rank - 1] if each.source_rank else self._catalogued(str(each.id))
+            for each in slate.items
+        ]
+        return MeasuredSlate(slate, size, [str(each.id) for each in slate.items], items, repeats)
+
+    def served(self, result: Result) -> MeasuredSlate:
+        eligible, pool, picks, *_ = result.details
+        facts = eligible.facts[eligible.indices[picks["candidate"]]]
+        repeats = np.count_nonzero(facts["served_at"] | facts["seen_at"])
+        return self.look_up(result.slate, pool.size, int(repeats))
+
+    def score_gain(self, shown: MeasuredSlate) -> float:
+        """DCG with the ranker's scores as gains, scaled as by `scores: ratio`. A pinned outsider has none."""
+        return formulas.dcg(
+            self._scaled[e.source_rank - 1] if e.source_rank else 0 for e in shown.slate.items
+        )
+
+    def alpha_ndcg(self, shown: MeasuredSlate) -> float | None:
+        if shown.size not in self._alpha_ndcg:
+            self._alpha_ndcg[shown.size] = formulas.alpha_ndcg(self._aspects, shown.size)
+        return self._alpha_ndcg[shown.size](shown.ids)
+
+    @cached_property
+    def wanted_topics(self) -> set[str]:
+        return set(self.intents) if self.request.intents else {t for i in self.candidates for t in i.topics}
+
+    @cached_property
+    def intents(self) -> dict[str, float]:
+        """The request's, else those that the engine would learn from the user's clicks."""
+        if self.request.intents:
+            return formulas.topic_shares(({topic_name(t): 1}, w) for t, w in self.request.intents.items())
+        keys, times = latest(self._history.entries, CLICKED, self._history.oldest, CLICKS_TO_LEARN_FROM)
+        items, numbers = [*self.candidates, *self._catalogue.items(keys.tolist())], dict[str, int]()
+        topics = TopicWeights(
+            np.cumsum([0, *(len(item.topics) for item in items)], dtype=np.int32),
+            np.array([numbers.setdefault(t, len(numbers)) for item in items for t in item.topics], np.int32),
+            np.array([weight for item in items for weight in item.topics.values()], np.float64),
+            np.zeros(len(numbers)),
+        )
+        learn_intents(topics, len(self.candidates), times, self.request.now)
+        return formulas.topic_shares([(dict(zip(numbers, topics.intents.tolist(), strict=True)), 1)])
+
+    @cached_property
+    def _aspects(self) -> formulas.Aspects:
+        """The topics of the relevant items. Without truth, every candidate counts as relevant."""
+        offered = {item.id: item.topics for item in self.candidates if item.topics}
+        if not self._has_truth:
+            return offered
+        return {item: offered.get(item) or self._catalogued(item).topics for item in self.grades}
+
+    @cached_property
+    def _scaled(self) -> list[float]:
+        return list(scaled_by_ratio(self.request.candidates.scores).tolist())
+
+    def _catalogued(self, item: str) -> Item:
+        return self._catalogue.items([id_key(item)])[0]

@@ -1,0 +1,95 @@
+"""The recorded traffic, read and decoded once so that it can be replayed many times."""
+
+import copy
+import pickle
+import tempfile
+from collections.abc import Iterator
+from contextlib import ExitStack, closing
+from pathlib import Path
+from typing import NamedTuple
+
+from feedrank.formats.files import Line, OnRefusal, read_lines
+from feedrank.lab.replay.lookup import LoggedSlate, Lookup, RequestLine, TruthLine, grades_in
+from feedrank.messages import BadInput, Request
+from feedrank.ops.progress import Progress, silently
+from feedrank.ops.replay import Replay, in_time_order
+from feedrank.rules import rules_from_mapping
+from feedrank.state.memory import MemoryStore
+
+NO_RULES = rules_from_mapping({"version": 1})
+
+
+class CannotMeasure(Exception):
+    """The files can be read, but do not hold what the question needs."""
+
+
+class Files(NamedTuple):
+    requests: Path
+    items: Path | None = None
+    events: Path | None = None
+    truth: Path | None = None
+    slates: Path | None = None
+
+
+class Traffic(ExitStack):
+    """Close it, to remove its temporary files. Raises UnreadableFile and CannotMeasure."""
+
+    def __init__(
+        self, files: Files, on_refusal: OnRefusal, first_pages: bool = False, progress: Progress = silently
+    ) -> None:
+        super().__init__()
+        self.files, self.first_pages, self._progress = files, first_pages, progress
+        self._on_refusal, self._refused = on_refusal, set[tuple[Path, int]]()
+        self._now, self.count = 0.0, 0
+        self._loaded = MemoryStore(lambda: self._now)
+        self.truth, self.slates = self._open(files.truth, TruthLine), self._open(files.slates, LoggedSlate)
+        ids = set[str]()
+        self.replay = Replay(
+            NO_RULES,
+            files.items,
+            files.events,
+            on_refusal,
+            progress,
+            lambda item: ids.add(item.id),
+            self._loaded,
+        )
+        self.item_count = len(ids)
+        self._spool = self.enter_context(tempfile.TemporaryFile())  # noqa: SIM115 (this is the context)
+        self._spool_requests()
+
+    def new_store(self) -> MemoryStore:
+        """With the catalogue alone. Its clock is the replay's, so slates and sessions expire as they did."""
+        return copy.deepcopy(self._loaded)
+
+    def requests(self, what: str) -> Iterator[tuple[Line, Request]]:
+        """In time order. One pass at a time."""
+        self._spool.seek(0)
+        for _ in self._progress(range(self.count), what):
+            line, request = pickle.load(self._spool)
+            self._now = request.now
+            yield line, request
+
+    def refuse(self, line: Line, refusal: BadInput) -> None:
+        """Reports a line once, however many passes meet it."""
+        if (line.path, line.number) not in self._refused:
+            self._refused.add((line.path, line.number))
+            self._on_refusal(line, refusal)
+
+    def _open[Entry: RequestLine](self, path: Path | None, line_type: type[Entry]) -> Lookup[Entry] | None:
+        return self.enter_context(closing(Lookup(path, line_type, self._on_refusal))) if path else None
+
+    def _spool_requests(self) -> None:
+        has_truth = False
+        for turn in in_time_order(self._progress(read_lines(self.files.requests), "requests")):
+            if isinstance(turn.request, BadInput):
+                self._on_refusal(turn.line, turn.request)
+                continue
+            turn.request.explain = False
+            turn.request.record &= turn.request.owner is not None  # such state would only pile up
+            pickle.dump((turn.line._replace(data=b""), turn.request), self._spool)
+            self.count += 1
+            has_truth = has_truth or bool(self.truth and grades_in(self.truth.about(turn.request)))
+        if not self.count:
+            raise CannotMeasure(f"{self.files.requests}: holds no request that can be served")
+        if self.truth and not has_truth:
+            raise CannotMeasure(f"{self.truth.path}: no line gives relevant items for any of the request ids")

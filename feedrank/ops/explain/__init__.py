@@ -1,0 +1,1 @@
+"""Why a slate is as it is."""

@@ -1,0 +1,160 @@
+"""A slate with its details, and the answer to "what happened to this item?" in words."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from functools import cache, cached_property
+from typing import Any
+
+import msgspec
+
+from feedrank.engine.eligibility.context import context_of, judge, when_matcher
+from feedrank.engine.eligibility.facts import EXCLUDED
+from feedrank.messages import BadInput, Request, Slate, pack
+from feedrank.messages.candidates import read_candidates
+from feedrank.messages.keys import id_key
+from feedrank.messages.values import field_names
+from feedrank.rules import Exclude, Rule
+from feedrank.rules.compile.conditions import Clause
+from feedrank.rules.compile.plan import Plan
+from feedrank.rules.model.where import Condition
+from feedrank.service.service import Service
+from feedrank.state.catalogue.items import read_item
+
+type Entry = dict[str, Any]
+
+# Each follows the item's name. `why` comes from the engine.
+CAUSES = {
+    "invalid_id": "has no usable id",
+    "invalid_score": "has no usable score",
+    "duplicate": "is a second mention of a candidate",
+    "withdrawn": "is withdrawn from the catalogue",
+    "dismissed": "was dismissed by this user",
+    "muted": "is by a creator whom this user muted",
+    "repeat": "was already shown in this session",
+    "masked": "has a score so far below the others that it counts as masked",
+    "excluded": "is excluded by {rule}",
+    "capped": "is held back by {rule}",
+    "displaced": "lost to an item chosen for {rule}",
+    "outscored": "was outscored",
+}
+
+
+def _cause_of(entry: Entry) -> str:
+    """For an entry of the slate's `absent`."""
+    return CAUSES[entry["why"]].format(rule=entry["rule"] or "a later position")
+
+
+def explain_slate(service: Service, request: Request) -> Explanation:
+    """Serves the request, which must not be a repeat. Raises BadInput."""
+    (answer,) = service.rerank([replace(request, explain=True)])
+    if isinstance(answer, BadInput):
+        raise answer
+    assert answer.result is not None
+    return Explanation(
+        service, request, msgspec.msgpack.decode(answer.packed, type=Slate), answer.result.plan
+    )
+
+
+class Explanation:
+    def __init__(self, service: Service, request: Request, slate: Slate, plan: Plan) -> None:
+        self.request, self.slate, self._service, self._plan = request, slate, service, plan
+        self._is_sure_of = cache(self._ask_if_sure_of)
+        self.ids = [str(item.id) for item in slate.items]
+        self.absent: list[Entry] = (slate.explain or {})["absent"]
+
+    @cached_property
+    def candidates(self) -> list[Entry]:
+        sent: list[Entry] = msgspec.msgpack.decode(self.request.candidates.packed)
+        return sent
+
+    def catalogued(self, item_id: object) -> Entry:
+        """The item's fields in the catalogue, if it is there."""
+        (value,) = self._service.store.read([self._service.keys.item(id_key(str(item_id)))])
+        return read_item(value).fields
+
+    def position_of(self, item_id: str) -> int | None:
+        return self.ids.index(item_id) + 1 if item_id in self.ids else None
+
+    def absence_of(self, item_id: str) -> Entry | None:
+        """Of an id that was sent twice, the mention that counted."""
+        mentions = [entry for entry in self.absent if entry["id"] is not None and str(entry["id"]) == item_id]
+        return min(mentions, key=lambda entry: entry["why"] in ("duplicate", "invalid_score"), default=None)
+
+    def fate_of(self, item_id: str) -> str:
+        """Words to follow the item's name."""
+        if position := self.position_of(item_id):
+            rule = (self.slate.items[position - 1].explain or {}).get("rule")
+            return f"is at position {position}" + (f", placed by {rule}" if rule else "")
+        if (entry := self.absence_of(item_id)) is None:
+            return "is not among the request's candidates"
+        if entry["why"] == "outscored" and "by" in entry:
+            return f"was outscored, most narrowly by {entry['by']} at position {entry['position']}"
+        if entry["why"] == "displaced":
+            return f"{_cause_of(entry)}: {entry['by']}, at position {entry['position']}"
+        return self.full_cause_of(entry)
+
+    def full_cause_of(self, entry: Entry) -> str:
+        """For an entry of `absent`. If an exclusion failed closed, it also says what was not known."""
+        rule = next((each for each in self._plan.rules if each.name == entry["rule"]), None)
+        unknown = next(self._unknowns(rule, entry), None) if rule and rule.fails_closed else None
+        return _cause_of(entry) + (f", to be safe: {unknown}" if unknown else "")
+
+    def _unknowns(self, rule: Rule, entry: Entry) -> Iterator[str]:
+        """The engine says which conditions are not sure to hold. This only finds the words for them."""
+        matcher = when_matcher(
+            [Clause((each,), sees_every_copy=True) for each in rule.when], self._plan.fields
+        )
+        for condition, is_sure in zip(rule.when, judge(matcher, self.request).holds, strict=True):
+            if not is_sure:
+                yield from self._unknown_keys(condition.field, condition.context)
+        for condition in rule.where:
+            if not self._is_sure_of(condition)[entry["source_rank"] - 1]:
+                yield from self._unknown_keys(condition.context)
+                field = "published_at" if condition.field == "age" else condition.field
+                if field in field_names(self.candidates[entry["source_rank"] - 1]) or self.catalogued(
+                    entry["id"]
+                ):
+                    yield f"its {field} cannot be read"
+                yield f"it is not in the catalogue, and was sent without {field}"
+
+    def _unknown_keys(self, *keys: str | None) -> Iterator[str]:
+        for key in filter(None, keys):
+            if key not in field_names(context_of(self.request)):
+                yield f"the request does not give {key}"
+            elif key in self.slate.unreadable:
+                yield f"the request's {key} cannot be read"
+
+    def _ask_if_sure_of(self, condition: Condition) -> list[bool]:
+        """For each candidate: whether the condition alone would exclude it, without failing closed."""
+        rule = Exclude.model_construct(name="", type="exclude", where=(condition,), if_missing="skip")
+        result = self._service.preview(replace(self.request, explain=False), self._plan.screening([rule]))
+        assert result is not None
+        return list(result.details.eligible.facts["drop"] == EXCLUDED)
+
+    def account_of(self, item_id: str) -> Entry:
+        """All that is known of one item: `summary` in words, `explain` in the engine's terms."""
+        position, entry = self.position_of(item_id), self.absence_of(item_id)
+        account: Entry = {"id": item_id, "position": position, "summary": self.fate_of(item_id)}
+        account["in_catalogue"] = bool(self.catalogued(item_id))
+        if position:
+            return account | {"explain": self.slate.items[position - 1].explain}
+        account |= {"explain": entry or {"why": "not_a_candidate"}, "pins": self._pins_of(item_id)}
+        return account if entry else account | {"if_sent": self._if_it_were_sent(item_id).fate_of(item_id)}
+
+    def _pins_of(self, item_id: str) -> list[str]:
+        """What became of each pin that names an absent item."""
+        reasons = {each.rule: each.reason for each in self.slate.unmet}
+        return [
+            f"{pin.name} pins it, but is not met: {reasons[pin.name]}"
+            if pin.name in reasons
+            else f"{pin.name} pins it, but not for this request's time, page, size or context"
+            for pin in self._plan.policy.rules
+            if item_id in pin.pinned_items
+        ]
+
+    def _if_it_were_sent(self, item_id: str) -> Explanation:
+        """The same request with the item as its best candidate. This one must not have been recorded."""
+        scores = self.request.candidates.scores
+        best = float(max(scores[abs(scores) < float("inf")], default=1.0))
+        candidates = read_candidates(pack([{"id": item_id, "score": best}, *self.candidates]))
+        return explain_slate(self._service, replace(self.request, candidates=candidates))

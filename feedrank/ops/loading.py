@@ -1,0 +1,70 @@
+"""Bulk loading of items and events from files.
+
+A file's messages count as received when the file was written, not when it is read. So reading it again
+changes nothing, and an old file does not undo what has happened since.
+"""
+
+import time
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from itertools import batched
+from pathlib import Path
+
+from feedrank.formats.files import STANDARD_INPUT, Line, OnRefusal, decode_lines
+from feedrank.messages import BadInput, Event, Format, ItemUpdate, decode_event, decode_item
+from feedrank.messages.item import NO_OFFSET, Origin
+from feedrank.ops.progress import Progress
+from feedrank.service.service import Service
+
+_AT_ONCE = 2000
+
+
+def _times_of(path: Path) -> tuple[float, float]:
+    """(when it was written, by its own account; when it came here, which cannot be set back)"""
+    now = time.time()
+    if path == STANDARD_INPUT or not path.is_file():
+        return now, now
+    status = path.stat()
+    return min(now, status.st_mtime), min(now, max(status.st_mtime, status.st_ctime))
+
+
+def read_events(path: Path, on_refusal: OnRefusal) -> Iterator[tuple[Line, Event]]:
+    _, received_at = _times_of(path)
+    return decode_lines(path, lambda data, format: decode_event(data, format, received_at), on_refusal)
+
+
+def load_items(
+    service: Service,
+    path: Path,
+    on_refusal: OnRefusal,
+    progress: Progress,
+    on_item: Callable[[ItemUpdate], object] = lambda update: None,
+) -> int:
+    """Returns how many it applied. `on_item` is called with each update, once that has been tried."""
+    written_at, received_at = _times_of(path)
+
+    def decode(data: bytes, format: Format) -> ItemUpdate:
+        update = decode_item(data, format, received_at)
+        update.origin, update.is_from_the_past = Origin(NO_OFFSET, int(written_at * 1000)), True
+        return update
+
+    def apply(updates: Sequence[ItemUpdate]) -> list[BadInput | None]:
+        refusals = service.apply_items(updates)
+        for update in updates:
+            on_item(update)
+        return refusals
+
+    return apply_all(progress(decode_lines(path, decode, on_refusal), "items"), apply, on_refusal)
+
+
+def apply_all[Decoded](
+    messages: Iterable[tuple[Line, Decoded]],
+    apply: Callable[[Sequence[Decoded]], list[BadInput | None]],
+    on_refusal: OnRefusal,
+) -> int:
+    applied = 0
+    for part in batched(messages, _AT_ONCE, strict=False):
+        for (line, _), refusal in zip(part, apply([message for _, message in part]), strict=True):
+            applied += refusal is None
+            if refusal:
+                on_refusal(line, refusal)
+    return applied

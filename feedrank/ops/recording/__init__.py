@@ -1,0 +1,1 @@
+"""Saving live traffic as files that can be replayed."""

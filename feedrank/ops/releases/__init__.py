@@ -1,0 +1,1 @@
+"""Publishing rules, and keeping workers on the current ones."""

@@ -1,0 +1,1 @@
+"""Operators' tests for their rules, written in YAML."""

@@ -1,0 +1,1 @@
+"""Showing and erasing what is stored about a person."""

@@ -1,0 +1,1 @@
+"""From checked rules to the arrays that the engine runs."""

@@ -1,0 +1,1 @@
+"""All rules as counters, and the search for a slate that meets them."""

@@ -1,0 +1,1 @@
+"""The vector arithmetic that several methods share."""

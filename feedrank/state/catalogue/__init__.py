@@ -1,0 +1,1 @@
+"""The items in the store, and a worker's copy of them."""

@@ -1,0 +1,59 @@
+"""The store in Redis or Valkey: one server, a cluster, or the primary that sentinels name."""
+
+import threading
+from collections.abc import Sequence
+
+from feedrank.state.redis.address import RedisAddress, read_address
+from feedrank.state.redis.cluster import Cluster
+from feedrank.state.redis.commands import append_command, commit_command, read_command
+from feedrank.state.redis.link import Link
+from feedrank.state.redis.sentinel import WatchedPrimary
+from feedrank.state.store import Commit
+
+
+class RedisStore:
+    """Connects on first use. Threads may share one, and then take turns."""
+
+    def __init__(self, address: RedisAddress | str) -> None:
+        """Raises ValueError for a malformed URL."""
+        self._servers = _servers_at(read_address(address) if isinstance(address, str) else address)
+        self._turn = threading.Lock()
+        self._losses_at_append: dict[bytes, int] = {}
+
+    def read(self, keys: Sequence[bytes]) -> list[bytes | None]:
+        with self._turn:
+            values: list[bytes | None] = self._servers.call_for(keys, read_command, bytes) if keys else []
+        return values
+
+    def commit(self, commits: Sequence[Commit]) -> list[bool]:
+        with self._turn:
+            made = self._servers.call_for(commits, commit_command, _first_key) if commits else []
+        return list(map(bool, made))
+
+    def append(self, log: bytes, entry: bytes, lifetime: int) -> None:
+        with self._turn:
+            self._append(log, entry, lifetime, renumber=False)
+            # A replica or a snapshot may lack the last entries, and their numbers would be used again, for
+            # changes that readers would skip. A gap in the numbers makes every reader start afresh instead.
+            if (losses := self._servers.losses) != self._losses_at_append.get(log, 0):
+                self._append(log, entry, lifetime, renumber=True)
+                self._losses_at_append[log] = losses
+
+    def close(self) -> None:
+        with self._turn:
+            self._servers.close()
+
+    def _append(self, log: bytes, entry: bytes, lifetime: int, renumber: bool) -> None:
+        self._servers.call_for([log], lambda _: append_command(log, entry, lifetime, renumber), bytes)
+
+
+def _first_key(commit: Commit) -> bytes:
+    return commit.writes[0].key
+
+
+def _servers_at(address: RedisAddress) -> Link | Cluster | WatchedPrimary:
+    if address.topology == "cluster":
+        return Cluster(address)
+    if address.topology == "sentinel":
+        return WatchedPrimary(address)
+    return Link(address.nodes[0], address.login, address.tls, address.database)

@@ -1,0 +1,1 @@
+"""How a worker is doing: probes, metrics, logs and the watchdog."""

@@ -1,0 +1,128 @@
+"""A worker's Prometheus metrics. Each is updated once for a batch, and no label comes from a message."""
+
+import collections
+import time
+from collections.abc import Iterable, Mapping, Sequence
+from contextlib import AbstractContextManager
+
+from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram, ProcessCollector
+
+from feedrank.service import Answer
+from feedrank.state.catalogue.cache import ItemCache
+
+STAGES = ("items", "events", "requests", "store_read", "store_write", "send")
+INPUTS = ("items", "events", "candidates")
+CAUSES = ("undecodable", "invalid", "limit", "expired", "internal")
+SECONDS = (0.0002, 0.0005, 0.001, 0.002, 0.005, 0.01, 0.02, 0.05, 0.1, 0.2, 0.5, 1, 2, 5, 10, 30)
+SIZES = (1, 2, 4, 8, 16, 32, 64, 128, 256, 1024)
+
+
+class Metrics:
+    def __init__(self) -> None:
+        self.registry = CollectorRegistry()
+        ProcessCollector(registry=self.registry)
+        self._stages = self._histograms("stage_seconds", "Time for one batch.", SECONDS, "stage", STAGES)
+        self._sizes = self._histograms("batch_size", "Messages handled together.", SIZES, "topic", INPUTS)
+        self._wait = Histogram(
+            "feedrank_answer_seconds",
+            "From the timestamp of a batch's oldest request until Kafka has the answers.",
+            buckets=SECONDS,
+            registry=self.registry,
+        )
+        self._slates = self._counter("slates", "Slates made.", "kind")
+        self._kinds = {kind: self._slates.labels(kind) for kind in ("new", "repeat", "degraded")}
+        self.refused = self._counter("refused", "Messages that could not be used.", "topic", "cause")
+        for topic in INPUTS:  # a series that begins at 1 shows no increase
+            for cause in CAUSES:
+                self.refused.labels(topic, cause)
+        self._dropped = self._counter("dropped", "Candidates dropped.", "cause")
+        self._unmet = self._counter("unmet", "Slates that did not meet a rule.", "rule")
+        self._unreadable = self._counter("unreadable", "Values that a rule could not read.", "field")
+        self.unresolved_tombstones = self._counter(
+            "unresolved_tombstones", "Tombstones whose key names no known item, or several.", "problem"
+        )
+        for problem in ("unknown", "ambiguous"):
+            self.unresolved_tombstones.labels(problem)
+        self._unembedded = self._counter("unembedded", "Candidates without a usable embedding.")
+        self._distance = self._counter("distance", "Sum of mean pairwise distances.", "order")
+        self._distance_samples = self._counter("distance_samples", "Slates whose distances were measured.")
+        self._lookups = self._counter("cache_lookups", "Items looked up in the cache.")
+        self._misses = self._counter("cache_misses", "Look-ups that went to the store.")
+        self._cache_bytes = self._gauge("cache_bytes", "Memory that the item cache uses.")
+        self._cache_counted = 0, 0, 0
+        self.lag = self._gauge("lag", "Records not yet handled, in this worker's partitions.", "topic")
+        self.ready = self._gauge("ready", "1 while /readyz answers 200.")
+        self.stalled = self._gauge("stalled_seconds", "Time with lag and no progress.")
+        self.store_up = self._gauge("store_up", "1 while the store takes reads and writes.")
+        self.store_emptied_at = self._gauge("store_emptied_at_seconds", "When it was last found empty, or 0.")
+        self.catch_up_cut = self._counter("catch_up_cut", "Times that requests could wait no longer.")
+        self._rules = self._gauge("rules_info", "The rules in use.", "version")
+        self.rules_refused = self._gauge("rules_refused", "1 while the newest rules cannot be loaded.")
+        self.reload_failures = self._counter("rules_reload_failures", "Rule changes that were refused.")
+
+    def timing(self, stage: str) -> AbstractContextManager[object]:
+        return self._stages[stage].time()
+
+    def count_batch(self, topic: str, size: int) -> None:
+        self._sizes[topic].observe(size)
+
+    def count_wait(self, timestamp_ms: int) -> None:
+        if timestamp_ms >= 0:
+            self._wait.observe(max(0.0, time.time() - timestamp_ms / 1000))
+
+    def count_slates(self, answers: Sequence[Answer]) -> None:
+        results = [answer.result for answer in answers if answer.result is not None]
+        if len(results) < len(answers):
+            self._kinds["repeat"].inc(len(answers) - len(results))
+        if not results:
+            return
+        self._kinds["degraded" if results[0].slate.degraded else "new"].inc(len(results))
+        _add(self._dropped, _summed(result.slate.dropped for result in results))
+        _add(self._unreadable, _summed(result.slate.unreadable for result in results))
+        if rules := [unmet.rule for result in results for unmet in result.slate.unmet]:
+            _add(self._unmet, collections.Counter(rules))
+        if unembedded := sum(result.unembedded for result in results):
+            self._unembedded.inc(unembedded)
+        for before, after in filter(None, [result.distances for result in results]):
+            _add(self._distance, {"score": before, "slate": after})
+            self._distance_samples.inc()
+
+    def count_cache(self, cache: ItemCache) -> None:
+        """New rules can bring a new cache, whose own counts start again."""
+        counted, lookups, misses = self._cache_counted
+        if counted != id(cache) or cache.lookups < lookups or cache.misses < misses:
+            lookups = misses = 0
+        self._cache_counted = id(cache), cache.lookups, cache.misses
+        self._lookups.inc(cache.lookups - lookups)
+        self._misses.inc(cache.misses - misses)
+        self._cache_bytes.set(cache.table.bytes_used)
+
+    def show_rules(self, version: str) -> None:
+        self._rules.clear()
+        self._rules.labels(version).set(1)
+        self.rules_refused.set(0)
+
+    def _counter(self, name: str, meaning: str, *labels: str) -> Counter:
+        return Counter(f"feedrank_{name}", meaning, labels, registry=self.registry)
+
+    def _gauge(self, name: str, meaning: str, *labels: str) -> Gauge:
+        return Gauge(f"feedrank_{name}", meaning, labels, registry=self.registry)
+
+    def _histograms(
+        self, name: str, meaning: str, buckets: Sequence[float], label: str, values: Sequence[str]
+    ) -> dict[str, Histogram]:
+        family = Histogram(f"feedrank_{name}", meaning, [label], buckets=buckets, registry=self.registry)
+        return {value: family.labels(value) for value in values}
+
+
+def _summed(tallies: Iterable[Mapping[str, int]]) -> dict[str, int]:
+    total: dict[str, int] = {}
+    for tally in tallies:
+        for name, count in tally.items():
+            total[name] = total.get(name, 0) + count
+    return total
+
+
+def _add(counter: Counter, amounts: Mapping[str, float]) -> None:
+    for label, amount in amounts.items():
+        counter.labels(label).inc(max(0.0, amount))

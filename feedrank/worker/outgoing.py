@@ -1,0 +1,159 @@
+"""The records that the worker sends, and what each turns into when the broker finds it too big."""
+
+import logging
+from collections.abc import Callable
+from functools import partial
+from typing import NamedTuple
+
+from feedrank.formats.records import Headers, Record
+from feedrank.messages import MAX_MESSAGE_BYTES, BadInput, Format, Id, encode_answer, error_answer
+from feedrank.ops.dead_letters import NOTE_PREFIX, without_notes
+from feedrank.worker.errors import WorkerError
+from feedrank.worker.replies import Route
+from feedrank.worker.settings import Topics
+
+log = logging.getLogger(__name__)
+
+# The largest message, with room for its key and headers.
+MAX_RECORD_BYTES = MAX_MESSAGE_BYTES + 2**16
+MAX_ERROR_CHARACTERS = 500
+# What a header costs beyond its text, at most.
+HEADER_OVERHEAD = 10
+
+
+class OutgoingRecord(NamedTuple):
+    topic: str
+    key: bytes | None
+    value: bytes | None
+    headers: Headers
+    # What to send instead if the broker refuses this one for its size.
+    smaller: Callable[[], list[OutgoingRecord]]
+    partition: int | None = None
+    # What to send instead if its topic or partition is gone. Without this, the worker waits for them.
+    bounce: Callable[[], list[OutgoingRecord]] | None = None
+
+
+class Caller(NamedTuple):
+    """A request's record, and how to answer it."""
+
+    record: Record
+    format: Format
+    request_id: Id | None
+    route: Route
+
+
+class RecordBuilder:
+    def __init__(self, topics: Topics, on_refusal: Callable[[Record, BadInput], None]) -> None:
+        self._topics, self._on_refusal = topics, on_refusal
+        self.usual_route = Route(topics.slates, None)
+
+    def slate(self, caller: Caller, packed: bytes) -> OutgoingRecord:
+        record, smaller = caller.record, partial(self._slate_too_big, caller)
+        return self._answer(caller, record.key, encode_answer(packed, caller.format), record.headers, smaller)
+
+    def refusal(self, caller: Caller, error: BadInput) -> list[OutgoingRecord]:
+        """For a request that cannot be served. One that merely came too late is not worth keeping."""
+        message = self.dead_letter(caller.record, error, caller.format)
+        outgoing = [] if error.cause == "expired" else [message]
+        if caller.request_id is not None:
+            value = encode_answer(error_answer(caller.request_id, _text_of(error)), caller.format)
+            outgoing.append(self._error_answer(caller, value, MAX_RECORD_BYTES))
+        return outgoing
+
+    def dead_letter(self, record: Record, error: BadInput, format: Format) -> OutgoingRecord:
+        self._on_refusal(record, error)
+        notes = {
+            "cause": error.cause,
+            "error": _text_of(error),
+            "format": format,
+            "topic": record.topic,
+            "partition": record.partition,
+            "offset": record.offset,
+            "timestamp": record.timestamp,
+        }
+        return self._dead_letter(record, [_note(*note) for note in notes.items()], MAX_RECORD_BYTES)
+
+    def _answer(
+        self,
+        caller: Caller,
+        key: bytes | None,
+        value: bytes,
+        headers: Headers,
+        smaller: Callable[[], list[OutgoingRecord]],
+    ) -> OutgoingRecord:
+        route = caller.route
+        bounce = None if route is self.usual_route else partial(self._bounce, caller)
+        return OutgoingRecord(route.topic, key, value, headers, smaller, route.partition, bounce)
+
+    def _bounce(self, caller: Caller) -> list[OutgoingRecord]:
+        return self.refusal(caller._replace(route=self.usual_route), no_such_route(caller.route))
+
+    def _slate_too_big(self, caller: Caller) -> list[OutgoingRecord]:
+        return self.refusal(caller, slate_too_big(caller.route))
+
+    def _error_answer(self, caller: Caller, value: bytes, room: int) -> OutgoingRecord:
+        key, headers = _envelope_within(caller.record.key, caller.record.headers, room)
+        echoed = size_of(key, None, headers)
+
+        def smaller() -> list[OutgoingRecord]:
+            if echoed:
+                return [self._error_answer(caller, value, echoed // 2)]
+            log.error("an error answer of %d bytes does not fit in %s", len(value), caller.route.topic)
+            return []
+
+        return self._answer(caller, key, value, headers, smaller)
+
+    def _dead_letter(self, record: Record, notes: Headers, room: int) -> OutgoingRecord:
+        # A replayed letter that fails again must not carry two sets of notes.
+        headers = without_notes(record.headers)
+        key, value, flag = record.key, record.value, []
+        if size_of(key, value, headers) > room:
+            key, headers = _envelope_within(key, headers, room // 2)
+            value = value and value[: room - size_of(key, None, headers)]
+            flag = [_note("cut", len(record.value or b""))]
+        kept = size_of(key, value, headers)
+
+        def smaller() -> list[OutgoingRecord]:
+            if not kept:
+                raise WorkerError(
+                    f"max.message.bytes of {self._topics.dead_letter} is too small for any letter"
+                )
+            return [self._dead_letter(record, notes, kept // 2)]
+
+        return OutgoingRecord(self._topics.dead_letter, key, value, [*headers, *notes, *flag], smaller)
+
+
+def no_such_route(route: Route) -> BadInput:
+    place = route.topic if route.partition is None else f"partition {route.partition} of {route.topic}"
+    return BadInput("invalid", f"the reply cannot go to {place}, which does not exist")
+
+
+def slate_too_big(route: Route) -> BadInput:
+    return BadInput("limit", f"the slate is larger than max.message.bytes of {route.topic}")
+
+
+def _text_of(error: BadInput) -> str:
+    """The text may quote the input, at any length and with halves of surrogate pairs."""
+    return str(error)[:MAX_ERROR_CHARACTERS].encode(errors="backslashreplace").decode()
+
+
+def _note(name: str, value: object) -> tuple[str, bytes | None]:
+    return NOTE_PREFIX + name, str(value).encode()
+
+
+def size_of(key: bytes | None, value: bytes | None, headers: Headers) -> int:
+    in_headers = sum(len(name) + len(content or b"") + HEADER_OVERHEAD for name, content in headers)
+    return len(key or b"") + len(value or b"") + in_headers
+
+
+def _envelope_within(key: bytes | None, headers: Headers, room: int) -> tuple[bytes | None, Headers]:
+    """The key and the headers that fit. Each is kept whole or not at all, since part of one would mislead."""
+    if len(key or b"") > room:
+        key = None
+    room -= len(key or b"")
+    kept = []
+    for header in headers:
+        if (size := size_of(None, None, [header])) <= room:
+            kept.append(header)
+            room -= size
+    return key, kept

@@ -1,0 +1,1 @@
+from tests.ops.conftest import in_a_folder_of_its_own  # noqa: F401

@@ -1,0 +1,136 @@
+import gzip
+import json
+import struct
+import time
+from contextlib import closing
+from pathlib import Path
+
+import msgpack
+import pytest
+
+from feedrank.ops.recording.recording import Sample
+from feedrank.rules import load_rules
+from feedrank.service import Options, Service
+from feedrank.state.settings import StoreSettings
+from feedrank.worker import running
+from tests.ops.commands import feedrank
+from tests.ops.messages import candidates, write_lines
+from tests.worker.client import JSON, wait_until
+
+RULES = """
+size: 3
+diversity: {method: mmr, strength: 0.5}
+novelty: {seen: {penalty: 0.9}, similar: {penalty: 0.5}}
+freshness: {boost: 0.5, half_life: 10s}
+rules: [{name: promo, type: pin, item: promo, position: 3, when: {surface: home}}]
+"""
+
+
+def vector(*numbers):
+    return struct.pack(f"<{len(numbers)}f", *numbers)
+
+
+def saved(name):
+    return [
+        json.loads(line) for line in gzip.decompress(Path(f"out/{name}.jsonl.gz").read_bytes()).splitlines()
+    ]
+
+
+def record(*flags):
+    return feedrank("record", "out", "--rules", "rules.yaml", "--since", "1h", *flags)
+
+
+@pytest.fixture
+def feed(client, namespace):
+    """A running worker. Its `serve` returns the slates."""
+    Path("rules.yaml").write_text(RULES)
+
+    def serve(*requests, **fields):
+        client.send(client.topics.candidates, *requests, key="k", **fields)
+        return client.slates(len(requests))
+
+    def tell(topic, *messages):
+        client.send(topic, *messages)
+        wait_until(lambda: client.committed(topic) == client.count(topic))
+
+    client.serve, client.tell = serve, tell
+    with closing(StoreSettings().open_store()) as store:
+        service = Service(store, load_rules(Path("rules.yaml")), Options(namespace=namespace))
+        with running(service, client.settings):
+            yield client
+
+
+def test_a_recording_replays_to_the_slates_that_were_served(feed):
+    twins = [{"id": id, "embedding": vector(1, 0.01 * at), "creator": id} for at, id in enumerate("abc")]
+    others = [{"id": id, "embedding": vector(at, 1), "creator": id} for at, id in enumerate("defgh")]
+    feed.tell(feed.topics.items, *twins, *others, {"id": "promo"}, {"id": "unrelated"})
+    feed.tell(feed.topics.items, {"id": "old", "embedding": vector(0, 1)}, {"id": "h", "deleted": True})
+    long_ago = {"user_id": "u", "time": time.time() - 7200}
+    loaded = [
+        {"type": "mute", "creator": "a", **long_ago},
+        {"type": "click", "item_id": "old", **long_ago},
+        {"type": "impression", "item_id": "inline", **long_ago},
+    ]
+    assert feedrank("load", "--events", write_lines(Path("events.jsonl"), loaded)).exit_code == 0
+    field = [
+        {"id": b"raw", "score": 200},
+        {"id": "nan", "score": float("nan")},
+        {"id": "inline", "score": 101, "embedding": vector(1, 0), "payload": {"token": b"\xff"}},
+        {"id": 42, "score": 50, "published_at": msgpack.Timestamp(int(time.time()) - 30)},
+        *candidates(**{id: {} for id in "abchdefg"}),
+    ]
+    mine = {"user_id": "u", "session_id": "s", "candidates": field}
+    served = feed.serve(
+        {"request_id": 1, "surface": "home", **mine},
+        {"request_id": 2, **mine},
+        {"request_id": 3, "candidates": field},
+        timestamp=int(time.time() - 20) * 1000,
+    )
+    feed.tell(feed.topics.events, {"type": "dismiss", "user_id": "u", "item_id": "b"})
+    feed.tell(feed.topics.events, {"type": "click", "user_id": "stranger", "item_id": "b"})
+    served += feed.serve({"request_id": 4, "page": 1, **mine})
+    feed.serve({"request_id": "late", "deadline": 1, **mine}, {"request_id": "bad", "candidates": 1})
+    feed.serve(json.dumps({"request_id": 5, "candidates": field[4:]}).encode(), headers=JSON)
+
+    result = record()
+    assert "out: 5 requests, 1 user, 4 events, 10 items left out 1 message" in result.words
+    assert "a replay gives 5 of 5 slates exactly as served" in result.words
+    files = "--items", "out/items.jsonl.gz", "--events", "out/events.jsonl.gz", "--rules", "out/rules.yaml"
+    replayed = list(map(json.loads, feedrank("rerank", "out/requests.jsonl.gz", *files).stdout.splitlines()))
+    assert replayed == saved("slates")
+    for again, first in zip(replayed, served, strict=False):
+        assert [item["id"] for item in again["items"]] == [item["id"] for item in first.body["items"]]
+    assert replayed[2]["items"][0]["payload"] == {"token": "/w=="}
+
+
+def test_it_leaves_the_workers_group_alone_and_forgotten_users_out(feed):
+    feed.serve(*({"request_id": user, "user_id": user, "candidates": candidates(a={})} for user in "uvw"))
+    feed.tell(feed.topics.events, {"type": "forget", "user_id": "v"})
+
+    def groups():
+        return {group.group_id for group in feed.admin.list_consumer_groups().result().valid}
+
+    before = groups()
+    assert record("--user", "u", "--user", "v").exit_code == 0
+    assert groups() == before
+    assert [each["user_id"] for each in saved("requests") + saved("slates") + saved("events")] == ["u", "u"]
+    assert "is not empty" in record().stderr
+
+
+def test_it_says_when_a_replay_differs_and_stops_at_its_limit(feed):
+    feed.serve(*({"request_id": id, "candidates": candidates(**{id: {}})} for id in "abc"))
+    feed.tell(feed.topics.items, {"id": "a", "deleted": True})
+    assert "a replay gives 1 of 2 slates" in record("--limit", 2).words
+
+
+def test_without_since_it_takes_nothing_from_the_past(client):
+    client.send(client.topics.candidates, {"request_id": 1, "candidates": []})
+    result = feedrank("record", "out", "--for", "0.1s")
+    assert result.exit_code == 1
+    assert "no request was recorded" in result.stderr
+
+
+def test_a_sample_is_that_share_of_the_users():
+    assert sum(Sample(0.1).includes(f"user:{number}") for number in range(10_000)) == pytest.approx(
+        1000, abs=100
+    )

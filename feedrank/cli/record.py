@@ -14,9 +14,8 @@ from feedrank.cli.options.inputs import reading
 from feedrank.cli.views.progress import show_progress
 from feedrank.cli.views.terminal import fail, printable
 from feedrank.cli.views.wording import counted
-lazy from feedrank.ops.recording.fidelity import Fidelity
 lazy from feedrank.messages.owner import owner_of
-lazy from feedrank.ops.recording.fidelity import fidelity_of
+lazy from feedrank.ops.recording.fidelity import Fidelity, fidelity_of
 lazy from feedrank.ops.recording.recording import Recording, Sample
 lazy from feedrank.ops.releases.publishing import Publisher
 lazy from feedrank.rules import parse_rules

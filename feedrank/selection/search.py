@@ -54,7 +54,7 @@ def _is_slot(state: ConstraintState, draws: Draws, position: int) -> bool:
 
 @nonallocating
 def _bar_buried(pool: Pool, state: ConstraintState, class_of: Array) -> bool:
-    """Copies the candidates' classes, with one that is always barred for the buried. Says if there are any."""
+    """Copies the candidates' classes, giving the buried one that is always barred. True if any is buried."""
     buried, always_barred, own_classes, is_buried = 0, len(state.classes), state.class_of, pool.is_buried
     for index in range(len(class_of)):
         own = own_classes[index]

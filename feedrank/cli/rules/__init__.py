@@ -12,8 +12,8 @@ from feedrank.cli.rules.test import run_tests
 from feedrank.cli.views.progress import show_progress
 from feedrank.cli.views.terminal import fail, printable
 from feedrank.cli.views.wording import counted
-lazy from feedrank.ops.rule_tests.files import is_test_file
 lazy from feedrank.cli.views.rules import show_effects, summary
+lazy from feedrank.ops.rule_tests.files import is_test_file
 lazy from feedrank.ops.survey import Survey
 lazy from feedrank.rules import Problem, Rules, RulesError
 lazy from feedrank.rules.loader import parse_document, read_text

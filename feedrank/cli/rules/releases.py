@@ -13,9 +13,9 @@ import typer
 from feedrank.cli.options.connections import Namespace, RedisUrl, connected_store, store_settings
 from feedrank.cli.rules.test import run_test_files
 from feedrank.cli.views.terminal import fail, printable
-lazy from feedrank.ops.rule_tests.files import tests_beside
 lazy from feedrank.cli.views.releases import describe, report_workers, show_changes, show_history
 lazy from feedrank.ops.releases.publishing import NotPublished, Publisher
+lazy from feedrank.ops.rule_tests.files import tests_beside
 lazy from feedrank.rules import RulesError, parse_rules
 lazy from feedrank.rules.loader import read_text
 lazy from feedrank.state.keys import Keys

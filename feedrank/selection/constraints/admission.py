@@ -1,8 +1,8 @@
 """Which classes of candidate may take the next position.
 
-A hopeful pass checks only what must hold at once. If it ends with every constraint met, no pick was wrong, and
-the request has paid for no search. Otherwise the state is settled, and a careful pass admits a class only once
-it has a whole slate to show for it.
+A hopeful pass checks only what must hold at once. If it ends with every constraint met, no pick was wrong,
+and the request has paid for no search. Otherwise the constraints are settled, and a careful pass admits a
+class only once it has a whole feasible slate to show for it.
 """
 
 import numpy as np
@@ -128,8 +128,9 @@ def _copy(source: Array, target: Array, length: int) -> None:
 def draw(state: ConstraintState, position: int, weights: Array, taken: Array, seed: int) -> tuple[int, float]:
     """Draw by weight among the candidates with which the slate can be completed: (candidate, its chance).
 
-    The winner of a race of exponential clocks is drawn in proportion to its weight. Which classes are admitted
-    never depends on who leads the race, so the chance is exact. With nothing to draw, the candidate is -1.
+    The winner of a race of exponential clocks is drawn in proportion to its weight. Which classes are
+    admitted never depends on who leads the race, so the chance is exact. With nothing to draw, the
+    candidate is -1.
     """
     for candidate_class in range(len(state.classes)):
         state.classes[candidate_class].leader, state.classes[candidate_class].weight = -1, 0.0

@@ -1,4 +1,4 @@
-"""Sets up a state from the limits and from who counts under each."""
+"""Builds a `ConstraintState` from the limits and from which candidates count under each."""
 
 from typing import NamedTuple
 

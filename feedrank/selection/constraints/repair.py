@@ -1,7 +1,7 @@
 """Finds an acceptable slate by local search: quick where one exists, but it can never show that none does.
 
-Each move mends one broken counter, by another class at one position or by a swap of two. A constraint that stays
-broken gains weight (Morris's breakout method, 1993), which lifts the search out of dead ends.
+Each move mends one broken counter, by another class at one position or by a swap of two. A constraint that
+stays broken gains weight (Morris's breakout method, 1993), which lifts the search out of dead ends.
 """
 
 from feedrank.jit import inline, nonallocating
@@ -103,7 +103,7 @@ def _improve(state: ConstraintState, depth: int, position: int, cost: int) -> in
 
 @nonallocating
 def repair(state: ConstraintState, depth: int, deadline: int) -> bool:
-    """Change the full slate on the state, from `depth` on, until it is acceptable."""
+    """Change the full `state.slate`, from `depth` on, until it is acceptable."""
     for constraint in range(len(state.constraints)):
         state.constraints[constraint].weight = 2
     cost = _cost(state)

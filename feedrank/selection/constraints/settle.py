@@ -56,7 +56,7 @@ def _search(state: ConstraintState, depth: int, steps: int) -> int:
 
 @nonallocating
 def complete(state: ConstraintState, depth: int, steps: int) -> int:
-    """Can the first `depth` positions begin an acceptable slate? If FOUND, that is the new feasible slate."""
+    """Can the first `depth` positions begin an acceptable slate? If FOUND, it becomes `feasible_slate`."""
     lay_feasible_slate(state, depth)
     verdict = FOUND
     if not is_acceptable(state):
@@ -142,5 +142,5 @@ def settle(state: ConstraintState) -> None:
         for constraint in range(1, len(state.constraints)):
             if state.constraints[constraint].allowed:
                 _approach(state, constraint)
-    # The usual check of a pick lays the feasible slate once, which is no search and must not use up the budget.
+    # Checking a pick usually lays out the feasible slate once. That is no search, so it costs no budget.
     progress.budget = progress.steps + STEPS_TO_PICK + 8 * progress.length**2 * (1 + len(state.constraints))

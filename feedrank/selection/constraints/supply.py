@@ -80,8 +80,8 @@ def _worst_loss(state: ConstraintState) -> int:
 def supply(state: ConstraintState, among: int, start: int, stop: int, enough: int) -> int:
     """At most how many more members of the group `among` fit in a range, counted only up to `enough`.
 
-    That is the sum of each class's room alone, less what the tightest limit turns away because classes share its
-    caps. A count that ends short of `enough` leaves each class's part of it in `room`.
+    That is the sum of each class's room alone, less what the tightest limit turns away because classes share
+    its caps. A count that ends short of `enough` leaves each class's part of it in `room`.
     """
     while start < stop and state.slate[start] != EMPTY:
         start += 1

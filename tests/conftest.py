@@ -1,8 +1,10 @@
 import os
+import sys
 from contextlib import ExitStack, closing
 
 import pytest
 
+from feedrank.rules.model.scorers import scorer_named
 from feedrank.state.memory import MemoryStore
 from feedrank.state.settings import StoreSettings
 from tests.services import Unavailable, running_kafka, running_redis
@@ -81,3 +83,24 @@ def open_store():
         yield lambda url, **settings: stores.enter_context(
             closing(StoreSettings(redis_url=url, **settings).open_store())
         )
+
+
+@pytest.fixture
+def install_package(tmp_path, monkeypatch):
+    """Installs a module with scorers, for this process and its children. `scorers` names its functions."""
+    modules = []
+
+    def install(module, code, scorers):
+        (tmp_path / f"{module}.py").write_text(code)
+        (info := tmp_path / f"{module}-1.dist-info").mkdir()
+        (info / "METADATA").write_text(f"Metadata-Version: 2.1\nName: {module}\nVersion: 1\n")
+        lines = (f"{name} = {module}:{function}\n" for name, function in scorers.items())
+        (info / "entry_points.txt").write_text("[feedrank.scorers]\n" + "".join(lines))
+        monkeypatch.syspath_prepend(tmp_path)
+        monkeypatch.setenv("PYTHONPATH", str(tmp_path))
+        modules.append(module)
+
+    yield install
+    for module in modules:
+        sys.modules.pop(module, None)
+    scorer_named.cache_clear()

@@ -16,10 +16,22 @@ def blocks(page, language):
     return re.findall(rf"```{language}\n(.*?)```", (ROOT / page).read_text(), re.DOTALL)
 
 
-@pytest.mark.parametrize("code", blocks("docs/python.md", "python") + blocks("README.md", "python"))
+EXAMPLES = blocks("docs/python.md", "python") + blocks("README.md", "python")
+
+
+@pytest.mark.parametrize("code", [code for code in EXAMPLES if "with_margin" not in code])
 def test_python_examples_hold(code):
     assert "assert" in code
     exec(code, {})
+
+
+def test_the_example_scorer_lifts_a_high_margin(install_package):
+    (code,) = (code for code in EXAMPLES if "with_margin" in code)
+    install_package("shop", code, {"with-margin": "with_margin"})
+    candidates = [{"id": "a", "score": 1}, {"id": "b", "score": 0.95, "margin": 1}]
+    reranker = Reranker({"scores": {"scorer": "with-margin"}})
+    slate = reranker.rerank({"request_id": 1, "candidates": candidates})
+    assert [item["id"] for item in slate["items"]] == ["b", "a"]
 
 
 def test_the_example_messages_are_served_and_the_slate_has_the_shape_shown():

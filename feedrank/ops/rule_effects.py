@@ -8,8 +8,11 @@ from typing import NamedTuple
 from feedrank.engine.rerank import Result
 from feedrank.messages import BadInput, Request, Slate
 from feedrank.ops.replay import serve_alone
-from feedrank.rules import Boost, Condition, Rule, Rules
+from feedrank.rules import Rules
 from feedrank.rules.compile.plan import Plan
+from feedrank.rules.model.rule_types.boost import Boost
+from feedrank.rules.model.rule_types.rule import Rule
+from feedrank.rules.model.where import Condition
 from feedrank.service.batch import Answer
 from feedrank.service.service import Service
 

@@ -3,7 +3,7 @@ import math
 import pytest
 from pytest import approx
 
-from tests import workload
+from feedrank import sample
 from tests.lab.running import DAY, HOUR, NOW, request, values
 
 ITEMS = [
@@ -52,10 +52,10 @@ def test_every_measure_on_a_worked_example(lab):
     assert cap["cost"]["score_retained"]["value"] == approx(1 - values(report)["score_retained"])
 
 
-def test_the_rankers_row_on_travel_feed(lab):
-    files = {"items": workload.ITEMS, "truth": workload.TRUTH}
-    ranker = values(lab.report("evaluate", workload.REQUESTS, "--first-pages", rules="size: 10", **files), 0)
-    expected = (0.1645, 0.899, 0.531, 0.0275) if workload.FULL else (0.0985, 0.908, 0.557, 0)
+def test_the_rankers_row_on_the_sample(lab):
+    files = {"items": sample.ITEMS, "truth": sample.TRUTH}
+    ranker = values(lab.report("evaluate", sample.REQUESTS, "--first-pages", rules="size: 10", **files), 0)
+    expected = 0.0985, 0.908, 0.557, 0
     names = "ndcg", "mean_distance", "least_distance", "crowded_slates"
     assert [ranker[name] for name in names] == approx(expected, rel=1e-3)
 

@@ -93,6 +93,6 @@ def test_differences_are_paired_and_a_few_users_give_no_interval():
 
 
 def test_metrics_intervals_and_tables_need_no_service():
-    modules = "feedrank.lab.metrics, feedrank.lab.intervals, feedrank.cli.lab_tables"
+    modules = "feedrank.lab.metrics.formulas, feedrank.lab.metrics.intervals, feedrank.lab.report.tables"
     check = f"import sys, {modules}; sys.exit(bool({{'numba', 'feedrank.service'}} & set(sys.modules)))"
     assert subprocess.run([sys.executable, "-c", check]).returncode == 0

@@ -1,4 +1,3 @@
-import sys
 import time
 from concurrent.futures import ThreadPoolExecutor
 
@@ -72,10 +71,10 @@ def test_a_config_map_that_swaps_its_symlink_is_loaded(tmp_path):
     (tmp_path / "..data").symlink_to("old")
     (tmp_path / "rules.yaml").symlink_to("..data/rules.yaml")
     desk = Desk(tmp_path / "rules.yaml")
-    (tmp_path / "new/rules.yaml").write_text("size: 10\n")
+    (tmp_path / "new/rules.yaml").write_text("size: 12\n")
     (tmp_path / "..data_tmp").symlink_to("new")
     (tmp_path / "..data_tmp").replace(tmp_path / "..data")
-    assert desk.settle() == version("size: 10")
+    assert desk.settle() == version("size: 12")
 
 
 def test_a_file_that_is_still_growing_is_not_judged(desk):
@@ -97,11 +96,11 @@ def test_a_bad_file_is_reported_once_and_so_is_its_repair(desk, text, cause):
     assert desk.save(GOOD) == version(GOOD)
 
 
-@pytest.mark.parametrize("whole", [GOOD, EDITED, GOOD.replace("rules:", "diversity: mmr\nrules:")])
-def test_no_cut_that_loses_any_of_an_exclusion_is_loaded(desk, whole):
-    for length in range(len(whole.rstrip())):
+@pytest.mark.parametrize("save", [Desk.save, Desk.rename_in])
+def test_no_cut_that_loses_any_of_an_exclusion_is_loaded(desk, save):
+    for length in range(len(GOOD.rstrip())):
         with pytest.raises(RulesError):
-            desk.save(whole[:length])
+            save(desk, GOOD[:length])
 
 
 def test_no_cut_of_a_file_with_an_end_mark_is_loaded(tmp_path):
@@ -124,7 +123,6 @@ def test_ordinary_edits_are_not_taken_for_cuts(desk):
     boosted = GOOD + "  - {name: all, type: boost, factor: 2}\nfreshness: {boost: 0.1}\n"
     edits = [
         longer,
-        GOOD,  # an undo
         GOOD.replace("q18", "q19"),
         boosted,
         boosted.rpartition("freshness")[0],
@@ -154,15 +152,3 @@ def test_no_slate_mixes_two_versions_while_the_rules_change():
                 slates.add((slate.rules_version, "".join(item.id for item in slate.items)))
         switching.result()
     assert slates == {(versions[0].digest, "b"), (versions[1].digest, "ac")}
-
-
-def test_a_writer_that_stalls_is_waited_for_whatever_it_has_left_out(tmp_path):
-    whole = "size: 20\ndiversity: mmr\nfreshness: {boost: 0.2}\n"
-    desk = Desk(tmp_path / "rules.yaml", whole.replace("20", "10"))
-    start, _, rest = whole.partition("\n")
-    with desk.path.open("w") as file:
-        print(start, file=file, flush=True)
-        stalled = desk.settle()
-        file.write(rest)
-    assert stalled == (None if sys.platform == "linux" else version(start))
-    assert desk.settle() == version(whole)

@@ -100,7 +100,7 @@ def test_rules_that_only_look_contradictory(first, second):
         ("exploration: {positions: [4, 11]}", "position 11 is beyond size 10"),
         ("exploration: {max_age: 1d}", "has no positions"),
         ("surfaces: {s: {exploration: {max_age: 1d}}}", "has no positions"),
-        ("diversity: {method: dpp, mmr: 0.2}", "only with method xquad or proportional"),
+        ("diversity: {method: dpp, mmr: 0.2}", "only with method proportional or xquad"),
         ("diversity: mmr\nsurfaces: {s: {diversity: {clusters: 3}}}", "only with method clusters"),
         (with_rules(PIN_X, head="exploration: {positions: 1}"), "also an exploration position"),
         (with_rules(PIN_X, head="surfaces: {s: {exploration: {positions: 1}}}"), 'on surface "s"'),

@@ -11,7 +11,7 @@ def test_a_problem_names_file_line_column_rule_cause_and_fix():
     assert str(problem(text)) == 'f.yaml:4:5: rule "cap": unknown key mx: did you mean max?'
 
 
-def test_every_problem_comes_at_once_in_the_order_of_the_file():
+def test_all_unreadable_values_come_at_once_in_the_order_of_the_file_and_then_contradictions():
     text = (
         "diversty: {method: mmr}\n"
         "freshness: {boost: lots, half_life: 6}\n"
@@ -23,15 +23,9 @@ def test_every_problem_comes_at_once_in_the_order_of_the_file():
         "experiments: [{name: e, share: 10, set: {rules: [{name: c, enabled: false}]}}]\n"
     )
     found = [(each.line, each.column, each.rule) for each in problems(text)]
-    assert found == [
-        (1, 1, None),
-        (2, 20, None),
-        (2, 37, None),
-        (5, 45, "b"),
-        (6, 33, "c"),
-        (7, 36, "d"),
-        (8, 32, None),
-    ]
+    assert found == [(1, 1, None), (2, 20, None), (2, 37, None), (6, 33, "c"), (7, 36, "d"), (8, 32, None)]
+    readable = "\n".join(text.splitlines()[2:5])
+    assert [(each.line, each.column, each.rule) for each in problems(readable)] == [(3, 45, "b")]
 
 
 @pytest.mark.parametrize(
@@ -53,7 +47,7 @@ def test_every_problem_comes_at_once_in_the_order_of_the_file():
         ("timezone: ../../x", "not a time zone"),
         ("scores: minimax", "did you mean minmax?"),
         ("diversity: {method: mrr}", "did you mean mmr?"),
-        ("diversity: true", "use one of none, mmr"),
+        ("diversity: true", "use one of clusters, coverage"),
         ("diversity: {lambda: 0.7}", "1 minus lambda"),
         ("diversity: {strength: 30}", "write 30%"),
         ("diversity: {strength: .nan}", "not a number"),

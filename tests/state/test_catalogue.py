@@ -133,7 +133,11 @@ def test_one_answer_in_a_batch_measures_diversity_before_and_after(worker):
         *ranked(*({"id": i, "embedding": v} for i, v in vectors.items())),
     ]
     first, second = worker("size: 2\ndiversity: mmr").answers(*[{"candidates": candidates}] * 2)
-    assert (first.distances, second.distances, first.result.unembedded) == (approx((0, 1)), None, 1)
+    assert (first.result.distances, second.result.distances, first.result.unembedded) == (
+        approx((0, 1)),
+        None,
+        1,
+    )
 
 
 def test_counts_reach_other_workers_after_a_crash_before_their_announcement(store, worker, monkeypatch):

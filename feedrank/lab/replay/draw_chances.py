@@ -10,8 +10,9 @@ from feedrank.messages import BadInput, Request, Slate
 from feedrank.messages.keys import id_key
 from feedrank.messages.owner import owner_of
 from feedrank.ops.replay import serve_alone
-from feedrank.rules import Condition, Pin
 from feedrank.rules.compile.plan import Plan
+from feedrank.rules.model.rule_types.pin import Pin
+from feedrank.rules.model.where import Condition
 from feedrank.service import Answer, Service
 
 

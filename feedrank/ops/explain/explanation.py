@@ -13,9 +13,10 @@ from feedrank.messages import BadInput, Request, Slate, pack
 from feedrank.messages.candidates import read_candidates
 from feedrank.messages.keys import id_key
 from feedrank.messages.values import field_names
-from feedrank.rules import Exclude, Rule
 from feedrank.rules.compile.conditions import Clause
 from feedrank.rules.compile.plan import Plan
+from feedrank.rules.model.rule_types.exclude import Exclude
+from feedrank.rules.model.rule_types.rule import Rule
 from feedrank.rules.model.where import Condition
 from feedrank.service.service import Service
 from feedrank.state.catalogue.items import read_item

@@ -16,7 +16,7 @@ BENCH := env -u OPENBLAS_CORETYPE -u OPENBLAS_L2_SIZE \
 	OPENBLAS_NUM_THREADS=1 OMP_NUM_THREADS=1 VECLIB_MAXIMUM_THREADS=1 NUMBA_NUM_THREADS=1 $(BIN)/python -m
 BENCHMARKS := $(addprefix bench-,cpu latency diversify features ingestion memory commands limits start)
 
-.PHONY: demo test test-dsi bench-dsi lint services chaos soak bench $(BENCHMARKS) constraints
+.PHONY: demo test test-fast test-dsi bench-dsi lint services chaos soak bench $(BENCHMARKS) constraints
 .NOTPARALLEL:
 
 demo: $(VENV)/.product
@@ -24,6 +24,11 @@ demo: $(VENV)/.product
 
 test: $(VENV)/.tools
 	$(BIN)/python -m pytest $(ARGS)
+
+FAST := $(addprefix tests/,cli engine formats lab messages ops rules selection service state test_docs.py)
+
+test-fast: $(VENV)/.tools
+	$(BIN)/python -m pytest $(FAST) --ignore tests/state/redis -m 'not slow' $(ARGS)
 
 lint: $(VENV)/.tools
 	$(BIN)/ruff check .

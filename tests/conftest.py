@@ -11,6 +11,14 @@ from tests.services import Unavailable, running_kafka, running_redis
 from tests.services.certificates import Certificates
 from tests.state.scenario import Feed
 
+SERVER_FIXTURES = {"kafka_brokers", "redis_url", "node", "certificates"}
+
+
+def pytest_collection_modifyitems(items):
+    for item in items:
+        if SERVER_FIXTURES.intersection(item.fixturenames):
+            item.add_marker(pytest.mark.slow)
+
 
 @pytest.fixture(scope="session")
 def kafka_brokers():

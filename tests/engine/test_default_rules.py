@@ -1,4 +1,8 @@
+import pytest
+
 from tests.engine.default_rules import compare
+
+pytestmark = pytest.mark.slow
 
 
 def test_the_default_rules_beat_the_ranker_on_diversity_and_repeats():

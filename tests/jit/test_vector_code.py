@@ -5,7 +5,6 @@ import numpy as np
 import pytest
 
 from feedrank.jit import dots, scans
-from feedrank.jit.logarithm import log
 
 RNG = np.random.default_rng(5)
 DIMENSIONS = [0, 1, 15, 16, 17, 48, 131]
@@ -96,9 +95,3 @@ def test_scans_find_the_first_highest_and_all_that_reach_a_floor(blocks):
         rows = values.reshape(-1, scans.LANES).argmax(axis=0)
         assert list(highest) == list(rows * scans.LANES + np.arange(scans.LANES))
         assert found == list(np.flatnonzero(values >= 0.5))
-
-
-def test_the_logarithm_is_numpys_over_the_whole_range():
-    values = np.concatenate([2.0 ** RNG.uniform(-1074, 1023, 5000), RNG.uniform(0.5, 2, 5000), [5e-324, 1]])
-    found = numba.njit(lambda numbers: [log(number) for number in numbers])(values)
-    np.testing.assert_allclose(found, np.log(values), rtol=1e-15)

@@ -1,10 +1,13 @@
 import json
 
+import pytest
 from pytest import approx
 
 from feedrank import sample
 from tests.lab import simulation
 from tests.lab.running import NOW, request
+
+pytestmark = pytest.mark.slow
 
 EXPLORING = "size: 1\nexploration: {positions: [1]}"
 

@@ -12,6 +12,8 @@ import pytest
 from feedrank import sample
 from tests.lab.running import SAMPLE, request
 
+pytestmark = pytest.mark.slow
+
 MARKUP = "</script><img src=x onerror=alert(1)><a href='x'>b</a>&amp;"
 _QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-sync", "--disable-quic"]
 

@@ -60,6 +60,7 @@ def test_learnt_intents_are_the_engines():
     assert len(pairs) == 24 and all(ours == approx(engines) for ours, engines in pairs)
 
 
+@pytest.mark.slow
 def test_memory_grows_by_an_index_entry_a_request_and_no_more(lab):
     def peak(count):
         visits = (

@@ -16,6 +16,8 @@ from tests.ops.commands import feedrank
 from tests.rules.reading import ROOT
 from tests.worker.client import wait_until
 
+pytestmark = pytest.mark.slow
+
 GUIDE = (ROOT / "docs/guide.md").read_text("utf-8")
 WALK, TASKS = (part.split("\n### ")[1:] for part in GUIDE.split("\n## ")[1:])
 FIRST_RULES = re.search(r"\$ cat rules.yaml\n(.*?)\$", GUIDE, re.DOTALL)[1]

@@ -4,10 +4,13 @@ import copy
 import os
 import random
 
+import pytest
 from ruamel.yaml import YAML
 
 from feedrank.rules import RulesError, parse_rules, rules_from_mapping
 from tests.rules.reading import EVERYTHING
+
+pytestmark = pytest.mark.slow
 
 CLEAN = EVERYTHING.read_text()
 ROUNDS = int(os.environ.get("FUZZ_ROUNDS", "100"))

@@ -151,6 +151,7 @@ def test_limits_are_named(text, words):
     assert words in problem(text).cause
 
 
+@pytest.mark.slow
 def test_a_hundred_thousand_ids():
     ids = tuple(f"q{n}" for n in range(100_000))
     (rule,) = policy(with_rules(f"name: r, type: exclude, where: {{id: [{', '.join(ids)}]}}")).rules

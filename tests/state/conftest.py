@@ -73,7 +73,7 @@ class Worker:
         )
 
 
-@pytest.fixture(params=["memory", "redis"])
+@pytest.fixture(params=["memory", pytest.param("redis", marks=pytest.mark.slow)])
 def store(request):
     """Every test that takes this is a contract that both stores keep."""
     store = MemoryStore() if request.param == "memory" else RedisStore(request.getfixturevalue("redis_url"))

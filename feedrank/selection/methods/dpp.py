@@ -1,9 +1,10 @@
 """Greedy MAP inference for a determinantal point process: (1 - s) log r² + s log d²."""
 
+from math import log
+
 import numpy as np
 
 from feedrank.jit import Array, inline
-from feedrank.jit.logarithm import log
 from feedrank.selection.linalg import span
 from feedrank.selection.linalg.span import EXHAUSTED, Span
 from feedrank.selection.methods import MethodSpec

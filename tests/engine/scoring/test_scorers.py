@@ -112,6 +112,7 @@ def test_the_scorer_is_part_of_the_rules_version():
     assert len({parse_rules(text).digest for text in texts}) == 3
 
 
+@pytest.mark.slow
 def test_a_command_finds_the_scorer(tmp_path):
     (tmp_path / "rules.yaml").write_text("scores: {scorer: moody}")
     request = json.dumps({"request_id": 1, "candidates": ranked("a", "b")})

@@ -2,7 +2,7 @@
 
 import typer
 
-from feedrank.cli import dead_letters, dsi, rules, user
+from feedrank.cli import dead_letters, dsi, rules, state, user
 from feedrank.cli.compare import compare
 from feedrank.cli.compile import compile_all
 from feedrank.cli.demo import demo
@@ -26,6 +26,7 @@ app.command("compile")(compile_all)
 app.add_typer(rules.app, name="rules")
 app.add_typer(dead_letters.app, name="dead-letters")
 app.add_typer(user.app, name="user")
+app.add_typer(state.app, name="state")
 app.add_typer(dsi.app, name="dsi")
 
 

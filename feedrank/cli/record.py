@@ -25,6 +25,7 @@ lazy from feedrank.rules.model.scalars import proportion
 lazy from feedrank.rules.problems import Mistake
 lazy from feedrank.state.keys import Keys
 lazy from feedrank.state.releases import Releases
+lazy from feedrank.state.users.users import Users
 lazy from feedrank.worker import WorkerSettings
 lazy from feedrank.worker.kafka.recorder import Extent, record_topics
 
@@ -72,7 +73,7 @@ def record(
         text = Publisher(Releases(store, keys)).live_text if rules is None else read_text(rules)
         loaded = parse_rules(text, str(rules or "the published rules"))
         _make_empty(folder)
-        recording = Recording(store, keys, chosen, spool)
+        recording = Recording(Users(store, keys, settings.retention), chosen, spool)
         notice = partial(
             typer.echo, f"recording {settings.topics.candidates}; Ctrl-C ends it early", err=True
         )

@@ -6,12 +6,11 @@ lazy import json
 
 import typer
 
-from feedrank.cli.options.connections import Namespace, RedisUrl, connected_store, store_settings
+from feedrank.cli.options.connections import Namespace, RedisUrl, connected_users, store_settings
 from feedrank.cli.views.terminal import fail, printable
 lazy from feedrank.messages.owner import owner_of
-lazy from feedrank.ops.users.erasure import erase
 lazy from feedrank.ops.users.report import report_on
-lazy from feedrank.state.keys import Keys
+lazy from feedrank.state.users.erasure import forget as erase
 
 app = typer.Typer(help="Show or erase what is stored about a user.", no_args_is_help=True)
 
@@ -23,12 +22,19 @@ IsSession = Annotated[
 
 @app.command()
 def show(
-    user_id: UserId, session: IsSession = False, redis_url: RedisUrl = None, namespace: Namespace = None
+    user_id: UserId,
+    session: IsSession = False,
+    item: Annotated[
+        list[str] | None,
+        typer.Option(metavar="ID", help="Name this item wherever only its hash is stored. May be repeated."),
+    ] = None,
+    redis_url: RedisUrl = None,
+    namespace: Namespace = None,
 ) -> None:
-    """Print the user's choices, history, sessions and stored slates, as JSON."""
+    """Print the user's choices, history and sessions, as JSON."""
     owner, settings = _owner(user_id, session), store_settings(redis_url, namespace)
-    with connected_store(settings, writes=False) as store:
-        report = report_on(store, Keys(settings.namespace), owner)
+    with connected_users(settings, writes=False) as users:
+        report = report_on(users, owner, time.time(), item or ())
     if report is None:
         fail(_nothing_stored(owner, settings.namespace))
     typer.echo(json.dumps(report, indent=2))
@@ -40,8 +46,9 @@ def forget(
 ) -> None:
     """Erase the user from Redis, for good. Kafka's topics, recordings and backups are not reached."""
     owner, settings = _owner(user_id, session), store_settings(redis_url, namespace)
-    with connected_store(settings) as store:
-        was_known = erase(store, Keys(settings.namespace), owner, settings.retention, time.time())
+    with connected_users(settings) as users:
+        now = time.time()
+        was_known = erase(users, users.keys.user(owner), now, now, everything=True)
     # A typo in the id or the namespace must not look like an erasure.
     outcome = f"erased {owner}" if was_known else _nothing_stored(owner, settings.namespace)
     typer.echo(printable(f"{outcome}; events from before now will be ignored"))

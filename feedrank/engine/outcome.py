@@ -8,6 +8,8 @@ from feedrank.rules.compile.plan import Plan
 from feedrank.rules.model.draft import Constraint
 from feedrank.selection.constraints.state import OUT_OF_STEPS
 
+NO_MATCH = "no eligible candidate matches"
+TOO_FEW_MATCHES = "too few eligible candidates match"
 _NO_LONGER_SLATE_FOUND = "the search budget ended before a longer slate was found"
 _OUT_OF_STEPS = "the search budget ended before a slate that meets it was found"
 
@@ -70,9 +72,9 @@ def _why_short(plan: Plan, exclusions: list[int], full_caps: list[int], length: 
 
 def _why(constraint: Constraint, is_unmatched: bool, lacking: int, verdict: int, length: int) -> str:
     if is_unmatched:
-        return "no eligible candidate matches"
+        return NO_MATCH
     if lacking:
-        return "too few eligible candidates match"
+        return TOO_FEW_MATCHES
     if constraint.position is not None and constraint.position > length:
         return f"the slate ends before position {constraint.position}"
     if verdict == OUT_OF_STEPS:

@@ -24,6 +24,8 @@ class RequestInputs(NamedTuple):
     history_time: float
     entries: Array
     oldest: float
+    shown: Array
+    tallies: Array
     session_length: int
     tail: tuple[Array, Array]  # the rows and relevance of the previous page's last items
     intents: tuple[Array, Array]  # the topic keys and shares that the request gives
@@ -64,6 +66,8 @@ def inputs_of(
         float(request.history_time),
         entries,
         float(history.oldest),
+        history.shown,
+        history.tallies,
         history.session_length,
         _tail(items, history.tail[1 - plan.window :]) if plan.window and history.tail else _NO_TAIL,
         intents,

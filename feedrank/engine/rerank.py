@@ -24,7 +24,9 @@ from feedrank.rules.compile.plan import Plan
 class Result(NamedTuple):
     slate: Slate  # without its page, rules version and experiments
     plan: Plan
-    entries: bytes  # what serving it adds to history
+    entries: bytes  # these three are what serving it adds to the user's `History`
+    tallies: bytes
+    shown: bytes
     tail: list[EarlierPick]
     unembedded: int  # eligible candidates without a usable vector, where the rules read vectors
     distances: tuple[float, float] | None  # see `mean_distances`. Measured on one slate in a batch
@@ -96,7 +98,7 @@ def _solve(
 
 
 def _result(request: Request, history: History, plan: Plan, solution: Solution) -> Result:
-    choices, drops, unreadable, misses, shortage, entries, unembedded, distances, details = solution
+    choices, drops, unreadable, misses, shortage, additions, unembedded, distances, details = solution
     items = outcome.slate_items(request, plan, choices)
     is_short = len(items) < plan.size
     slate = Slate(
@@ -118,7 +120,18 @@ def _result(request: Request, history: History, plan: Plan, solution: Solution) 
     if details and plan.window:
         tail = [*history.tail, *_tail(request, details)][1 - plan.window :]
     measured = None if math.isnan(distances[0] + distances[1]) else distances
-    return Result(slate, plan, entries.tobytes(), tail, unembedded, measured, details)
+    added, served, tallied = additions[0].tobytes(), additions[1], additions[1] + additions[2]
+    return Result(
+        slate,
+        plan,
+        added[:served],
+        added[served:tallied],
+        added[tallied:],
+        tail,
+        unembedded,
+        measured,
+        details,
+    )
 
 
 def _tail(request: Request, details: SelectionDetails) -> list[EarlierPick]:

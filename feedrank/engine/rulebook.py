@@ -1,16 +1,16 @@
 """Finds the plan for a request. Requests that meet the same rules share one."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from functools import lru_cache
 from typing import NamedTuple
 
 from feedrank.engine.eligibility.context import judge, when_matcher
 from feedrank.messages import Request
+from feedrank.messages.keys import id_keys
 from feedrank.messages.values import fold
 from feedrank.rules.compile.conditions import (
     BUILT_IN_COLUMNS,
-    TOPICS_COLUMN,
     Clause,
     Column,
     ItemFields,
@@ -20,10 +20,13 @@ from feedrank.rules.compile.conditions import (
 )
 from feedrank.rules.compile.plan import Plan, reads_topics
 from feedrank.rules.experiments import Assigner
+from feedrank.rules.model.blocks import Exploration, Novelty
 from feedrank.rules.model.policy import Policy
 from feedrank.rules.model.rule_types.rule import Rule
 from feedrank.rules.model.scorers import fields_of
 from feedrank.rules.ruleset import Rules
+
+_HALF_LIVES_THAT_MATTER = 7  # any penalty is under 1% by then
 
 
 class ChosenPlan(NamedTuple):
@@ -32,6 +35,13 @@ class ChosenPlan(NamedTuple):
     plan: Plan
     experiments: tuple[str, ...]
     unreadable: tuple[str, ...]  # the request's keys that could not be read in choosing
+
+
+class Horizons(NamedTuple):
+    """For how many seconds it can matter to the rules that an item was served, or seen."""
+
+    served: float
+    seen: float
 
 
 class _Conditional(NamedTuple):
@@ -55,7 +65,9 @@ class Rulebook:
         self.explores = any(policy.exploration for policy in policies)
         self.methods = sorted({method for policy in policies for method in _methods_of(policy)})
         self.looks_beyond_candidates = any(map(_looks_beyond_candidates, policies))
-        self.longest_cap = math.ceil(max((rule.remembered_seconds for rule in rules.all_rules()), default=0))
+        self.has_timed_caps = any(rule.remembered_seconds for rule in rules.all_rules())
+        self.pinned_keys = id_keys({item for rule in rules.all_rules() for item in rule.pinned_items})
+        self.horizons = _horizons(rules)
         self._assigner = Assigner(rules.experiments)
         self._surfaces = set(map(fold, rules.surfaces))
         self._conditional = lru_cache(maxsize=256)(self._find_conditional)
@@ -84,6 +96,11 @@ class Rulebook:
         plan = self._plan(*layers, resting, request.size, is_first_page or not goes_by_page)
         return ChosenPlan(plan, experiments, unreadable)
 
+    def surfaces_sharing(self, feed: str, surfaces: Iterable[str], experiments: tuple[str, ...]) -> list[str]:
+        """Those of the surfaces that are in this feed."""
+        feeds = ((each, self.rules.resolve(each, experiments).feed) for each in surfaces)
+        return [surface for surface, own in feeds if own and fold(own) == fold(feed)]
+
     def _find_conditional(self, surface: str | None, experiments: tuple[str, ...]) -> _Conditional:
         rules = self.rules.resolve(surface, experiments).rules
         conditional = {
@@ -110,6 +127,19 @@ class Rulebook:
         return Plan(policy, rules, policy.size if size is None else size, self.fields)
 
 
+def _horizons(rules: Rules) -> Horizons:
+    """Each layer is read by itself, since one experiment may set a penalty and another its half-life."""
+    novelties = [layer.novelty for _, layer in rules.layers if layer.novelty]
+    explorations = [layer.exploration for _, layer in rules.layers if layer.exploration]
+    parts: list[Rule | Novelty | Exploration] = [*rules.all_rules(), *novelties, *explorations]
+    tests_seen = any(condition.field == "seen" for part in parts for condition in part.where)
+    served, seen = (
+        _HALF_LIVES_THAT_MATTER * max((term.half_life for term in terms if term), default=0)
+        for terms in ([each.served for each in novelties], [each.seen for each in novelties])
+    )
+    return Horizons(served, math.inf if tests_seen else seen)
+
+
 def _methods_of(policy: Policy) -> Iterator[str]:
     """Also the method that is named at strength 0, since another experiment may raise the strength."""
     if policy.diversity:
@@ -134,5 +164,3 @@ def _columns_of(policy: Policy) -> Iterator[Column]:
     yield from map(key_column, filter(None, (policy.scores.per, *(rule.grouped_by for rule in policy.rules))))
     for field in fields_of(policy.scores.scorer):
         yield from (key_column(field), Column(field, is_numeric=True))
-    if reads_topics(policy):
-        yield TOPICS_COLUMN

@@ -15,7 +15,7 @@ from feedrank.engine.request_inputs import RequestInputs
 from feedrank.engine.scoring.pooling import pool_of
 from feedrank.engine.scoring.relevance import TERMS
 from feedrank.engine.scoring.scaling import drop_masked, prefer_better_copies, scale
-from feedrank.engine.tallies import carried_by, entries_for, memberships_of
+from feedrank.engine.tallies import Additions, carried_by, entries_for, memberships_of
 from feedrank.jit import Array, allocating, kernel, with_fixed_types
 from feedrank.rules.compile.conditions import NO_COLUMN, Program
 from feedrank.rules.compile.plan import Compiled
@@ -50,15 +50,15 @@ type Counts = list[tuple[int, int]]  # (index, count), for the counts that are n
 # (the exclusions that dropped a candidate, the limits whose caps are full). Empty unless the slate is short.
 type Shortage = tuple[list[int], list[int]]
 
-# (choices, drops by cause, unreadable values by column, misses, the shortage, bytes for history, unembedded,
-#  mean distances, details)
+# (choices, drops by cause, unreadable values by column, misses, the shortage, what it adds to history,
+#  unembedded, mean distances, details)
 type Solution = tuple[
     list[ChosenItem],
     Counts,
     Counts,
     list[Miss],
     Shortage,
-    Array,
+    Additions,
     int,
     tuple[float, float],
     SelectionDetails | None,
@@ -111,7 +111,9 @@ def _screen(
     unreadable: Array,
 ) -> EligibleCandidates:
     """Who is eligible, with which scaled score."""
-    facts = gather_facts(columns, listing, inputs.entries, inputs.oldest, plan.allows_repeats, unreadable)
+    facts = gather_facts(
+        columns, listing, inputs.entries, inputs.shown, inputs.oldest, inputs.now, unreadable
+    )
     matches = match(columns, program, facts, inputs.now, unreadable)
     exclude(facts, matches, plan.exclusions)
     scale(columns, facts, plan.weights.scaling)
@@ -145,7 +147,7 @@ def solver_for(method: str) -> Callable[[Columns, CandidateList, RequestInputs, 
     def solve(
         columns: Columns, listing: CandidateList, inputs: RequestInputs, program: Program, plan: Compiled
     ) -> Any:
-        now, entries, size = inputs.history_time, inputs.entries, plan.settings.size
+        now, size = inputs.history_time, plan.settings.size
         unreadable = np.zeros(columns.spans.shape[1], np.int64)
         eligible = _screen(columns, listing, inputs, program, plan, unreadable)
         count, traced = len(eligible.indices), (size + 1) * inputs.explains
@@ -154,7 +156,7 @@ def solver_for(method: str) -> Callable[[Columns, CandidateList, RequestInputs, 
         pool = pool_of(columns, eligible, inputs, plan.weights, plan.settings, breakdown)
 
         memberships = memberships_of(columns, eligible, plan.sources)
-        carried = carried_by(entries, now, inputs.session_length)
+        carried = carried_by(inputs.tallies, now, inputs.session_length)
         state = lay_out(plan.limits, plan.constraints, memberships, carried, size)
         draws = Draws(plan.draw_constraints, draw_weights(columns, eligible, plan.new_predicate), inputs.seed)
         picks = select(pool, state, draws, trace)
@@ -167,6 +169,6 @@ def solver_for(method: str) -> Callable[[Columns, CandidateList, RequestInputs, 
         drops, unread = _nonzero(eligible.drops), _nonzero(unreadable)
         misses = _misses(state, plan.limits, memberships)
         shortage = _shortage(eligible.facts[: listing.candidates], state, len(picks))
-        return choices, drops, unread, misses, shortage, added.view(np.uint8), unembedded, distances, details
+        return choices, drops, unread, misses, shortage, added, unembedded, distances, details
 
     return with_fixed_types(solve)

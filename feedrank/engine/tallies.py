@@ -8,12 +8,12 @@ from feedrank.engine.history import (
     ENTRY,
     SERVED,
     SESSION_TALLY,
-    SHOWN,
     TIMED_TALLY,
     WINDOW_TALLY,
 )
 from feedrank.engine.items.columns import Columns, values_of
 from feedrank.jit import Array, allocating, inline, nonallocating
+from feedrank.jit.arrays import joined
 from feedrank.jit.keys import mix
 from feedrank.rules.compile.conditions import CREATOR, NO_COLUMN
 from feedrank.rules.compile.limits import FOR_A_TIME, FOR_THE_SESSION
@@ -21,6 +21,10 @@ from feedrank.rules.model.scalars import MAX_WINDOW
 from feedrank.selection.constraints.layout import Carried, Memberships
 
 MAX_MEMBERSHIPS = 5_000_000
+
+# (bytes, how many of them hold entries for the history, how many then hold tallies). The rest are the picks'
+# keys. They share one array, since each that is handed to Python costs a microsecond.
+type Additions = tuple[Array, int, int]
 
 
 @nonallocating
@@ -92,28 +96,31 @@ def entries_for(
     sources: Array,
     now: float,
     session_length: int,
-) -> Array:
-    """What serving these picks adds to the user's history and to the session."""
-    added, second = [(0, 0, 0) for _ in range(0)], int(now)
+) -> Additions:
+    """What serving these picks adds to the user's history, to the caps and to the session."""
+    served, tallies, second = [(0, 0, 0) for _ in range(0)], [(0, 0, 0) for _ in range(0)], int(now)
+    keys = np.empty(len(picks), np.int64)
     for position in range(len(picks)):
         index, place = picks[position].candidate, session_length + position + 1
         fact = eligible.facts[eligible.indices[index]]
-        added.append((fact.key, second, SERVED))
-        added.append((fact.key, place, SHOWN))
+        keys[position] = fact.key
+        served.append((fact.key, second, SERVED))
         for creator in values_of(columns, fact.row, CREATOR):
             if creator.key:
-                added.append((creator.key, second, CREATOR_SERVED))
+                served.append((creator.key, second, CREATOR_SERVED))
         for member in range(memberships.starts[index], memberships.starts[index + 1]):
             source, key = sources[memberships.limits[member]], memberships.keys[member]
             if not source.memory or not _is_first_mention(memberships, memberships.starts[index], member):
                 continue
             if source.memory == FOR_A_TIME:
-                added.append((key, int(np.ceil(now)) + source.seconds, TIMED_TALLY))
+                tallies.append((key, int(np.ceil(now)) + source.seconds, TIMED_TALLY))
             elif source.memory == FOR_THE_SESSION:
-                added.append((key, place, SESSION_TALLY))
+                tallies.append((key, place, SESSION_TALLY))
             else:
-                added.append((key, place, WINDOW_TALLY))
-    entries = np.empty(len(added), ENTRY)
-    for number in range(len(added)):
-        entries[number].key, entries[number].time, entries[number].kind = added[number]
-    return entries
+                tallies.append((key, place, WINDOW_TALLY))
+    entries = np.zeros(len(served) + len(tallies), ENTRY)
+    for number in range(len(entries)):
+        added = served[number] if number < len(served) else tallies[number - len(served)]
+        entries[number].key, entries[number].time, entries[number].kind = added
+    both = joined(entries.view(np.uint8), keys.view(np.uint8))
+    return both, len(served) * entries.itemsize, len(tallies) * entries.itemsize

@@ -8,15 +8,10 @@ import msgspec
 
 from feedrank.messages.encoding import Format, Id, to_msgpack, unpack
 from feedrank.messages.errors import BadInput
+from feedrank.messages.event_types import EVENT_TYPES, EventType
 from feedrank.messages.owner import owner_of
-from feedrank.messages.times import read_message_time
-from feedrank.messages.values import fold
-
-_SUBJECT_FIELDS = {
-    **dict.fromkeys(("impression", "click", "dismiss"), "item_id"),
-    **dict.fromkeys(("follow", "unfollow", "mute", "unmute"), "creator"),
-    "forget": None,
-}
+from feedrank.messages.times import read_message_time, read_optional_time
+from feedrank.messages.values import fold, is_blank, read_flag
 
 
 class _Fields(msgspec.Struct, gc=False):
@@ -27,6 +22,11 @@ class _Fields(msgspec.Struct, gc=False):
     creator: Id | None = None
     event_id: Id | None = None
     time: Any = None
+    # Only some types read these, and the others may carry anything under the same names.
+    topic: Any = None
+    until: Any = None
+    surface: Any = None
+    personalize: Any = None
 
 
 _fields = msgspec.msgpack.Decoder(_Fields, strict=False)
@@ -35,11 +35,18 @@ _fields = msgspec.msgpack.Decoder(_Fields, strict=False)
 @dataclass(slots=True)
 class Event:
     type: str
+    effect: EventType
     owner: str
-    subject: str  # the item or the creator; empty for `forget`
+    user_id: Id | None
+    session_id: Id | None
+    subject_field: str | None
+    subject: str  # the item, the creator or the topic; empty for `forget`
     time: float  # no later than its receipt
     stated_time: float | None
     event_id: str | None
+    until: float | None = None  # of a mute
+    surface: str | None = None  # this and the next are read for impressions alone
+    personalize: bool = True
 
     @property
     def is_dated_by_receipt(self) -> bool:
@@ -57,19 +64,46 @@ class Event:
 def decode_event(data: bytes | None, format: Format, received_at: float) -> Event:
     """Raises BadInput. `received_at` is the time of an event that gives none, or a later one."""
     fields = unpack(_fields, to_msgpack(data, format), format)
-    event_type = fold(fields.type)
-    if event_type not in _SUBJECT_FIELDS:
+    name = fields.type if fields.type in EVENT_TYPES else fold(fields.type)
+    if (effect := EVENT_TYPES.get(name)) is None:
         raise BadInput(
-            "invalid", f"`type`: {reprlib.repr(fields.type)} is not one of {', '.join(_SUBJECT_FIELDS)}"
+            "invalid", f"`type`: {reprlib.repr(fields.type)} is not one of {', '.join(EVENT_TYPES)}"
         )
     owner = owner_of(fields.user_id, fields.session_id)
     if owner is None:
         raise BadInput("invalid", "an event needs a `user_id`, or else a `session_id`")
-    subject_field = _SUBJECT_FIELDS[event_type]
-    subject = getattr(fields, subject_field) if subject_field else ""
-    if subject_field and subject in (None, ""):
-        raise BadInput("invalid", f"an event of type {event_type} needs `{subject_field}`")
-    event_id = None if fields.event_id in (None, "") else str(fields.event_id)
     stated = read_message_time(fields.time)
-    time = received_at if stated is None else min(stated, received_at)
-    return Event(event_type, owner, str(subject), time, stated, event_id)
+    event = Event(
+        name,
+        effect,
+        owner,
+        None if fields.user_id == "" else fields.user_id,
+        None if fields.session_id == "" else fields.session_id,
+        *_subject(fields, name, effect),
+        received_at if stated is None else min(stated, received_at),
+        stated,
+        None if fields.event_id in (None, "") else str(fields.event_id),
+    )
+    if effect.takes_until:
+        event.until = read_optional_time(fields.until, "until") or None
+    if effect.counts_as == "impression":
+        event.surface = None if fields.surface is None else _text(fields.surface, "surface")
+        event.personalize = read_flag(fields.personalize, "personalize") is not False
+    return event
+
+
+def _subject(fields: _Fields, name: str, effect: EventType) -> tuple[str | None, str]:
+    """(the first of the type's fields that is given, its value)"""
+    for field in effect.subjects:
+        value = getattr(fields, field)
+        if not (value is None or value == "" or (field == "topic" and is_blank(value))):
+            return field, _text(value, field)
+    if effect.subjects:
+        raise BadInput("invalid", f"an event of type {name} needs `{'` or `'.join(effect.subjects)}`")
+    return None, ""
+
+
+def _text(value: Any, field: str) -> str:
+    if type(value) not in (str, int):
+        raise BadInput("invalid", f"`{field}`: {reprlib.repr(value)} is not one name; write it as text")
+    return str(value)

@@ -65,8 +65,11 @@ def decode_item(data: bytes | None, format: Format, received_at: float) -> ItemU
         fields["embedding"] = _float32_bytes(known.embedding)
     if isinstance(known.topics, dict):
         _check_weights(known.topics)
-    if "published_at" in fields and not lacks_zone(fields["published_at"]):
-        fields["published_at"] = read_optional_time(fields["published_at"], "published_at")
+    if (expiry := fields.get("expires_at")) is False or expiry != expiry:  # an export's NaN means none
+        fields["expires_at"] = None
+    for name in ("published_at", "expires_at"):
+        if name in fields and not lacks_zone(fields[name]):
+            fields[name] = read_optional_time(fields[name], name)
     # Only `"deleted": false` brings an item back, not a row with an empty column.
     if (deleted := read_flag(fields.pop("deleted", None), "deleted")) is not None:
         fields["deleted"] = deleted

@@ -10,3 +10,8 @@ def owner_of(user_id: Id | None, session_id: Id | None) -> str | None:
     if session_id is not None and session_id != "":
         return f"session:{session_id}"
     return None
+
+
+def visitor_of(user_id: Id | None, session_id: Id | None) -> str | None:
+    """For a user in a session: the owner of what that session did without a `user_id`."""
+    return None if user_id is None or user_id == "" else owner_of(None, session_id)

@@ -15,6 +15,7 @@ from feedrank.ops.loading import apply_all, load_items, read_events
 from feedrank.ops.progress import Progress, silently
 from feedrank.rules import Rules
 from feedrank.service.batch import Answer
+from feedrank.service.options import Options
 from feedrank.service.service import Service
 from feedrank.state.memory import MemoryStore
 from feedrank.state.store import Store
@@ -77,7 +78,8 @@ class Replay:
         on_item: Callable[[ItemUpdate], object] = lambda update: None,
         store: Store | None = None,
     ) -> None:
-        self.service, self._on_refusal = Service(store or MemoryStore(), rules), on_refusal
+        self.service = Service(store or MemoryStore(), rules, Options(keeps_expired_items=True))
+        self._on_refusal = on_refusal
         if items:
             load_items(self.service, items, on_refusal, progress, on_item)
         read = progress(read_events(events, on_refusal), "events") if events else ()

@@ -15,7 +15,7 @@ from feedrank.rules.model.layers import Experiment, Layer, RulesFile
 from feedrank.rules.model.policy import merge
 from feedrank.rules.model.where import ID_FIELDS, Condition
 
-_ADDED_KEYS = ("scorer",)
+_ADDED_KEYS = ("scorer", "feed")
 
 
 def digest_of(file: RulesFile) -> str:

@@ -3,6 +3,6 @@
 from feedrank.service.batch import Answer
 from feedrank.service.options import Options
 from feedrank.service.service import Service
-from feedrank.state.users.ledger import Retention
+from feedrank.state.users.retention import Retention
 
 __all__ = ["Answer", "Options", "Retention", "Service"]

@@ -4,23 +4,31 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
+import numpy as np
+
 from feedrank.engine.history import History
 from feedrank.engine.rerank import Result, barred_now, rerank
 from feedrank.engine.rulebook import ChosenPlan, Rulebook
 from feedrank.engine.scoring.pooling import remembered_keys
 from feedrank.jit import Array
-from feedrank.messages import BadInput, Request, pack
+from feedrank.messages import BadInput, Request, Slate, pack
 from feedrank.messages.errors import over_limit
 from feedrank.rules.compile.plan import Plan
-from feedrank.service import repeats
 from feedrank.service.options import Options
 from feedrank.service.refusals import as_bad_input
+from feedrank.service.visit import Visit
 from feedrank.state.catalogue.cache import ItemCache
-from feedrank.state.keys import Keys, repeat_digest, request_digest, session_digest
-from feedrank.state.retry import transact
-from feedrank.state.store import Commit, Store
-from feedrank.state.users.session import NEW_SESSION, Session, read_session
+from feedrank.state.keys import UserKeys
+from feedrank.state.retry import OUTRUN, SHARED_AFTER_LOSSES, transact_in_order
+from feedrank.state.store import Commit
+from feedrank.state.users.archive import recall
+from feedrank.state.users.archiving import archive_recent
+from feedrank.state.users.recent import NO_ARCHIVE
+from feedrank.state.users.session import NEW_SESSION, NEW_SURFACE, Session, Surface
+from feedrank.state.users.sign_in import as_if_signed_in, sign_in
+from feedrank.state.users.slates import StoredSlate
 from feedrank.state.users.user import User
+from feedrank.state.users.users import Users
 
 
 class Answer(NamedTuple):
@@ -31,27 +39,13 @@ class Answer(NamedTuple):
 class Setup(NamedTuple):
     """What a batch runs on. New rules make a new one, so that a request never sees two versions."""
 
-    store: Store
-    keys: Keys
+    users: Users
     rulebook: Rulebook
     cache: ItemCache
     options: Options
 
 
-class _Visit(NamedTuple):
-    order: int
-    request: Request
-    session: int  # digests
-    slate: int
-    slate_by_id: int  # where release 0.1.0 stored it
-
-
-class _Visitor(NamedTuple):
-    """A user with the sessions and slates that this batch asks about, kept up to date as it goes."""
-
-    user: User
-    sessions: dict[int, Session]
-    slates: dict[int, bytes | None]
+type _Work = dict[bytes, list[Visit]]  # by the digest of the user under whom they are recorded
 
 
 class RequestBatch:
@@ -61,19 +55,22 @@ class RequestBatch:
         self, setup: Setup, requests: Sequence[Request], clock: float, plan: Plan | None = None
     ) -> None:
         self._is_measured = self._is_degraded = self._is_preview = False
-        self._setup, self._requests, self._clock, self._plan = setup, requests, clock, plan
+        self._setup, self._clock, self._plan = setup, clock, plan
+        keys, reads_caps = setup.users.keys, setup.rulebook.has_timed_caps
+        self._visits = [Visit(order, request, keys, reads_caps) for order, request in enumerate(requests)]
         self._answers: dict[int, Answer | BadInput] = {}
+        self._full: dict[bytes, UserKeys] = {}
 
     def answers(self) -> list[Answer | BadInput]:
-        by_owner: dict[str, list[_Visit]] = {}
-        for index, request in enumerate(self._requests):
-            by_id = request_digest(request)
-            visit = _Visit(
-                index, request, session_digest(request.session_id), repeat_digest(request, by_id), by_id
-            )
-            by_owner.setdefault(request.owner or f"request:{visit.slate}", []).append(visit)
-        transact(self._setup.store, by_owner, self._attempt)
-        return [self._answers[index] for index in range(len(self._requests))]
+        users, work = self._setup.users, dict[bytes, list[Visit]]()
+        for visit in self._visits:
+            work.setdefault(visit.keys.user, []).append(visit)
+        for visit in transact_in_order(users.store, work, self._attempt):
+            refusal = BadInput("limit", f"{OUTRUN}; is its user's id shared by many people?")
+            refusal.request_id, self._answers[visit.order] = visit.request.request_id, refusal
+        for keys in self._full.values():
+            archive_recent(users, keys, self._setup.rulebook.horizons, self._clock)
+        return [self._answers[order] for order in range(len(self._visits))]
 
     def previews(self) -> list[Answer | BadInput]:
         """Worked out afresh and with their details, also for a repeat. Nothing is recorded."""
@@ -82,104 +79,124 @@ class RequestBatch:
 
     def degraded_answers(self) -> list[Answer | BadInput]:
         """From the cached items alone: every user is taken to be new, and nothing is recorded."""
-        self._is_degraded, answers = True, []
-        for request in self._requests:
-            user = User(self._setup.keys.user(""), None, None, self._setup.options.retention, self._clock)
-            answers.append(
-                self._answer(_Visitor(user, {0: NEW_SESSION}, {0: None}), _Visit(0, request, 0, 0, 0))
-            )
-        return answers
+        self._is_degraded, users = True, self._setup.users
+        return [self._answer(users.user(visit.keys, {}, self._clock), visit, True) for visit in self._visits]
 
-    def _attempt(self, work: dict[str, list[_Visit]]) -> dict[str, Commit]:
-        visitors = self._read(work)
-        pairs = [
-            (visitor, visit)
-            for visitor, visits in zip(visitors, work.values(), strict=True)
-            for visit in visits
-        ]
+    def _attempt(self, work: _Work, losses: dict[bytes, int]) -> dict[bytes, Commit]:
+        users = self._read(work)
+        pairs = [(users[name], visit) for name, visits in work.items() for visit in visits]
+        if any(visit.signs_in(user) for user, visit in pairs):
+            users, pairs = self._after_signing_in(work, pairs)
+        self._recall(pairs)
         self._setup.cache.hold([keys for pair in pairs for keys in self._wanted_items(*pair)])
-        for visitor, visit in pairs:
-            self._answers[visit.order] = self._answer(visitor, visit)
-        commits = zip(work, (visitor.user.commit() for visitor in visitors), strict=True)
-        return {owner: commit for owner, commit in commits if commit}
+        for user, visit in pairs:
+            guards_session = not losses or losses.get(user.keys.user, 0) < SHARED_AFTER_LOSSES
+            self._answers[visit.order] = self._answer(user, visit, guards_session)
+        commits = {name: commit for name, user in users.items() if (commit := user.commit())}
+        self._full |= {name: users[name].keys for name in commits if users[name].recent.is_full}
+        return commits
 
-    def _read(self, work: dict[str, list[_Visit]]) -> list[_Visitor]:
-        store, keys, rulebook, cache, options = self._setup
-        user_keys, names = [keys.user(owner) for owner in work], list(cache.logs)
-        for each, visits in zip(user_keys, work.values(), strict=True):
-            names += each.history, each.choices
-            for visit in visits:
-                names += each.session(visit.session), each.slate(visit.slate), each.slate(visit.slate_by_id)
-        values = iter(store.read(names))
-        cache.catch_up([next(values) for _ in cache.logs])
-        visitors = []
-        for each, visits in zip(user_keys, work.values(), strict=True):
-            user = User(
-                each, next(values), next(values), options.retention, self._clock, rulebook.longest_cap
-            )
-            visitors.append(_Visitor(user, {}, {}))
-            for visit in visits:
-                visitors[-1].sessions[visit.session] = read_session(next(values))
-                stored, by_id = next(values), next(values)
-                if not stored and by_id and repeats.could_answer(by_id, visit.request):
-                    stored = by_id
-                visitors[-1].slates[visit.slate] = None if self._is_preview else stored
-        return visitors
+    def _read(self, work: _Work) -> dict[bytes, User]:
+        users, cache = self._setup.users, self._setup.cache
+        names = dict.fromkeys([name for visits in work.values() for visit in visits for name in visit.names])
+        values = users.values([*cache.logs, *names])
+        cache.catch_up([values[log] for log in cache.logs])
+        return {name: users.user(visits[0].keys, values, self._clock) for name, visits in work.items()}
 
-    def _prepare(self, visitor: _Visitor, visit: _Visit) -> tuple[Session, History, ChosenPlan]:
-        request = visit.request
-        session = visitor.sessions[visit.session].before(request, self._setup.options.retention.session)
-        choice = self._setup.rulebook.choose(request, session.page_of(request) == 1)
+    def _after_signing_in(
+        self, work: _Work, pairs: list[tuple[User, Visit]]
+    ) -> tuple[dict[bytes, User], list[tuple[User, Visit]]]:
+        """A request that records nothing is served as if its user had signed in."""
+        store, stand_ins = self._setup.users, {}
+        for user, visit in pairs:
+            if not (visit.visitor and visit.session and visit.signs_in(user)) or self._stored_slate(
+                user, visit
+            ):
+                continue
+            if self._records(visit.request):
+                sign_in(
+                    store, visit.keys, visit.visitor, visit.session, visit.request.history_time, self._clock
+                )
+            else:
+                stand_ins[visit] = as_if_signed_in(
+                    store, visit.keys, visit.visitor, visit.session, self._clock
+                )
+        users = self._read(work)
+        return users, [(stand_ins.get(visit) or users[visit.keys.user], visit) for _, visit in pairs]
+
+    def _recall(self, pairs: list[tuple[User, Visit]]) -> None:
+        """Looks each request's candidates up in its user's archive, if there is one that the rules read."""
+        rulebook, visits = self._setup.rulebook, dict[User, list[Visit]]()
+        for user, visit in pairs:
+            visit.recalled = b""
+            if user.recent.archive != NO_ARCHIVE and visit.is_personal and any(rulebook.horizons):
+                visits.setdefault(user, []).append(visit)
+        for user, words in self._setup.users.with_archives(list(visits)) if visits else ():
+            for visit in visits[user]:
+                keys = visit.request.candidates.keys
+                if len(rulebook.pinned_keys):
+                    keys = np.concatenate((keys, rulebook.pinned_keys))
+                visit.recalled = recall(words, keys).tobytes()
+
+    def _records(self, request: Request) -> bool:
+        return request.record and not (self._is_preview or self._is_degraded)
+
+    def _stored_slate(self, user: User, visit: Visit) -> StoredSlate | None:
+        return None if self._is_preview else visit.stored_slate(user)
+
+    def _prepare(self, user: User, visit: Visit) -> tuple[Session, Surface, History, ChosenPlan]:
+        (session, surface), rulebook = visit.session_before(user), self._setup.rulebook
+        choice = rulebook.choose(visit.request, surface.page_of(visit.request) == 1)
         if self._plan:
             choice = choice._replace(plan=self._plan)
-        return session, visitor.user.history(request, session), choice
+        return session, surface, visit.history(user, rulebook, choice, session, surface), choice
 
-    def _wanted_items(self, visitor: _Visitor, visit: _Visit) -> Iterator[Array]:
+    def _wanted_items(self, user: User, visit: Visit) -> Iterator[Array]:
         yield visit.request.candidates.keys
-        if stored := visitor.slates[visit.slate]:
-            yield repeats.item_keys(stored)
+        if stored := self._stored_slate(user, visit):
+            yield stored.keys
         elif self._setup.rulebook.looks_beyond_candidates or self._plan:
-            _, history, (plan, _, _) = self._prepare(visitor, visit)
+            *_, history, (plan, _, _) = self._prepare(user, visit)
             yield plan.pinned_keys
             yield from remembered_keys(history, plan)
 
-    def _answer(self, visitor: _Visitor, visit: _Visit) -> Answer | BadInput:
-        request = visit.request
+    def _answer(self, user: User, visit: Visit, guards_session: bool) -> Answer | BadInput:
         try:
-            if stored := visitor.slates[visit.slate]:
-                return self._repeat(visitor.user, request, stored)
-            return self._serve(visitor, visit)
+            if stored := self._stored_slate(user, visit):
+                return self._repeat(user, visit, stored)
+            return self._serve(user, visit, guards_session)
         except Exception as error:  # nothing here does I/O, so a retry would only fail again
             refusal = as_bad_input(error)
-            refusal.request_id = request.request_id
+            refusal.request_id = visit.request.request_id
             return refusal
 
-    def _repeat(self, user: User, request: Request, stored: bytes) -> Answer:
-        screening = replace(request, size=0, explain=False)
-        plan, history = self._setup.rulebook.choose(screening, False).plan, user.history(request, NEW_SESSION)
-        barred = barred_now(screening, self._setup.cache.table, history, plan, repeats.item_keys(stored))
-        return Answer(repeats.without(stored, barred), None)
+    def _repeat(self, user: User, visit: Visit, stored: StoredSlate) -> Answer:
+        screening, rulebook = replace(visit.request, size=0, explain=False), self._setup.rulebook
+        choice = rulebook.choose(screening, False)
+        history = visit.history(user, rulebook, choice, NEW_SESSION, NEW_SURFACE)
+        barred = barred_now(screening, self._setup.cache.table, history, choice.plan, stored.keys)
+        return Answer(self._packed(stored.without(barred)), None)
 
-    def _serve(self, visitor: _Visitor, visit: _Visit) -> Answer:
+    def _serve(self, user: User, visit: Visit, guards_session: bool) -> Answer:
         request, options = visit.request, self._setup.options
         if request.deadline is not None and request.deadline < self._clock:
             raise BadInput("expired", "expired")
-        session, history, choice = self._prepare(visitor, visit)
+        session, surface, history, choice = self._prepare(user, visit)
         table, keeps_details = self._setup.cache.table, options.keeps_details or self._is_preview
         result = rerank(request, table, history, choice.plan, not self._is_measured, keeps_details)
         self._is_measured = True
         slate = result.slate
-        slate.page, slate.degraded = session.page_of(request), self._is_degraded
+        slate.page, slate.degraded = surface.page_of(request), self._is_degraded
         slate.rules_version, slate.experiments = self._setup.rulebook.rules.digest, choice.experiments
         for key in choice.unreadable:
             slate.unreadable.setdefault(key, 1)
-        packed = pack(slate)
-        if len(packed) > options.max_slate_bytes:
-            raise over_limit(len(packed), options.max_slate_bytes, "bytes in a slate")
-        if request.record and not self._is_preview:
-            session = session.after(request, result, self._clock)
-            visitor.user.record(request, result, (visit.slate, packed), (visit.session, session))
-            visitor.slates[visit.slate] = packed
-            if request.personalize and request.owner is not None:
-                visitor.sessions[visit.session] = session
+        packed = self._packed(slate)
+        if self._records(request):
+            visit.record(user, result, session, surface, guards_session)
         return Answer(packed, result)
+
+    def _packed(self, slate: Slate) -> bytes:
+        packed, most = pack(slate), self._setup.options.max_slate_bytes
+        if len(packed) > most:
+            raise over_limit(len(packed), most, "bytes in a slate")
+        return packed

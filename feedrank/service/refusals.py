@@ -4,7 +4,7 @@ import logging
 from collections.abc import Callable, Sequence
 
 from feedrank.messages import BadInput
-from feedrank.state.format_version import NewerFormat
+from feedrank.state.format_version import OtherFormat
 from feedrank.state.store import StoreUnavailable
 
 log = logging.getLogger(__name__)
@@ -24,7 +24,7 @@ def _isolating[Message, Result](
     """A message that trips a bug would crash every worker in turn, so find it by halving and set it aside."""
     try:
         return call(messages) if messages else []
-    except StoreUnavailable, NewerFormat:
+    except StoreUnavailable, OtherFormat:
         raise
     except Exception as error:
         if len(messages) == 1:

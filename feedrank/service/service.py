@@ -6,19 +6,24 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from feedrank.engine.rerank import Result
 from feedrank.engine.rulebook import Rulebook
 from feedrank.messages import BadInput, Event, ItemUpdate, Request
+from feedrank.messages.owner import visitor_of
 from feedrank.rules import Rules
 from feedrank.rules.compile.plan import Plan
 from feedrank.service.batch import Answer, RequestBatch, Setup
-from feedrank.service.events import apply_events
 from feedrank.service.options import Options
 from feedrank.service.warm_up import compile_kernels
 from feedrank.state.catalogue.cache import ItemCache
+from feedrank.state.catalogue.counts import count_events
 from feedrank.state.catalogue.items import known_ids, update_items
-from feedrank.state.keys import Keys
+from feedrank.state.keys import Keys, with_keys
 from feedrank.state.store import Store
+from feedrank.state.users.events import EventBatch
+from feedrank.state.users.users import Users
 
 # All of a batch's items are held at once, whatever the size of the cache.
 _CANDIDATES_AT_ONCE = 250_000
+# A user's history is archived only between batches, and each of their requests reads all that is not.
+_REQUESTS_AT_ONCE = 256
 
 
 class Service:
@@ -37,6 +42,7 @@ class Service:
     ) -> None:
         self.store, self.options, self._clock = store, options or Options(), clock
         self.keys = Keys(self.options.namespace)
+        self.users = Users(store, self.keys, self.options.retention)
         self._setup = self._set_up(rules if isinstance(rules, Rulebook) else Rulebook(rules), cache)
 
     @property
@@ -77,12 +83,20 @@ class Service:
         """For when the store is away. Mutes, history and recent item changes are unknown; slates say so."""
         return RequestBatch(self._setup, requests, self._clock()).degraded_answers()
 
-    def apply_events(self, events: Sequence[Event]) -> list[BadInput | None]:
-        clock = self._present(event.time for event in events)
-        return apply_events(self.store, self.keys, events, self.options.retention, clock)
+    def apply_events(self, events: Sequence[Event], counts_items: bool = True) -> list[BadInput | None]:
+        """To their users, and then to the items' counts. No event that could be decoded is refused."""
+        keyed, clock = with_keys(events), self._present(event.time for event in events)
+        erased = EventBatch(self.users, keyed, self._setup.rulebook.horizons, clock).apply()
+        if counts_items:
+            counted = [
+                each for at, each in enumerate(keyed) if each.event.effect.counts_as and at not in erased
+            ]
+            count_events(self.store, self.keys, counted, self.options.retention.history)
+        return [None] * len(events)
 
     def apply_items(self, updates: Sequence[ItemUpdate]) -> list[BadInput | None]:
-        return update_items(self.store, self.keys, updates, self._clock())
+        remnant_seconds = None if self.options.keeps_expired_items else self.options.retention.history
+        return update_items(self.store, self.keys, updates, self._clock(), remnant_seconds)
 
     def known_items(self, ids: Sequence[str]) -> set[str]:
         return known_ids(self.store, self.keys, ids)
@@ -95,13 +109,22 @@ class Service:
         if cache is None or (cache.table.fields, cache.with_counts) != (rulebook.fields, rulebook.explores):
             most_bytes = self.options.cache_bytes
             cache = ItemCache(self.store, self.keys, rulebook.fields, rulebook.explores, most_bytes)
-        return Setup(self.store, self.keys, rulebook, cache, self.options)
+        return Setup(self.users, rulebook, cache, self.options)
 
 
 def _parts(requests: Sequence[Request]) -> Iterator[Sequence[Request]]:
-    first = candidates = 0
+    """A user who signs in starts a new part, so as to find what the visitor's requests have recorded."""
+    first, candidates, owners = 0, 0, set[str | None]()
     for index, request in enumerate(requests):
+        visitor = visitor_of(request.user_id, request.session_id)
+        if (
+            candidates >= _CANDIDATES_AT_ONCE
+            or index - first == _REQUESTS_AT_ONCE
+            or (visitor and visitor in owners)
+        ):
+            yield requests[first:index]
+            first, candidates, owners = index, 0, set()
         candidates += len(request.candidates.keys)
-        if candidates >= _CANDIDATES_AT_ONCE or index + 1 == len(requests):
-            yield requests[first : index + 1]
-            first, candidates = index + 1, 0
+        owners.add(request.owner)
+    if requests:
+        yield requests[first:]

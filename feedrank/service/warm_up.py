@@ -3,22 +3,29 @@
 from collections.abc import Iterable
 from functools import cache
 
+import numpy as np
+
 from feedrank.engine.rulebook import Rulebook
 from feedrank.messages import BadInput, decode_event, decode_item, decode_request, pack
 from feedrank.rules import rules_from_mapping
 from feedrank.service.batch import RequestBatch, Setup
-from feedrank.service.events import apply_events
 from feedrank.service.options import Options
 from feedrank.state.catalogue.cache import ItemCache
 from feedrank.state.catalogue.items import update_items
-from feedrank.state.keys import Keys
+from feedrank.state.keys import Keys, with_keys
 from feedrank.state.memory import MemoryStore
+from feedrank.state.store import STAMP_BYTES
+from feedrank.state.users.archive import Archive, recall
+from feedrank.state.users.events import EventBatch
+from feedrank.state.users.ledger import read_entries
+from feedrank.state.users.users import Users
 
 _NOW = 1e9
 _ITEMS = [{"id": "a", "creator": "c", "topics": ["é"], "embedding": [1, 0]}, {"id": "b"}, {"id": "c"}]
 _EVENTS = [
     {"type": "click", "user_id": "u", "item_id": "a"},
     {"type": "mute", "user_id": "u", "creator": "m"},
+    {"type": "mute", "user_id": "u", "topic": "t"},
 ]
 _CANDIDATES = [
     {"id": "a", "score": 2, "topics": "é"},
@@ -52,13 +59,18 @@ def _rehearse(method: str) -> None:
     }
     store, options, rulebook = MemoryStore(), Options(), Rulebook(rules_from_mapping(rules))
     keys = Keys(options.namespace)
-    setup = Setup(store, keys, rulebook, ItemCache(store, keys, rulebook.fields, True, most_bytes=1), options)
-    update_items(store, keys, [decode_item(pack(item), "msgpack", _NOW) for item in _ITEMS], _NOW)
-    apply_events(
-        store, keys, [decode_event(pack(e), "msgpack", _NOW) for e in _EVENTS], options.retention, _NOW
+    users, cache = (
+        Users(store, keys, options.retention),
+        ItemCache(store, keys, rulebook.fields, True, most_bytes=1),
     )
-    for number in range(2):  # the second finds the cache full
+    update_items(store, keys, [decode_item(pack(item), "msgpack", _NOW) for item in _ITEMS], _NOW, None)
+    events = [decode_event(pack(event), "msgpack", _NOW) for event in _EVENTS]
+    EventBatch(users, with_keys(events), rulebook.horizons, _NOW).apply()
+    for number in (0, 1, 1):  # the second finds the cache full, and the third is a repeat
         message = {"request_id": number, "user_id": "u", "surface": "home", "candidates": _CANDIDATES}
-        for answer in RequestBatch(setup, [decode_request(pack(message), "msgpack", _NOW)], _NOW).answers():
+        request = decode_request(pack(message), "msgpack", _NOW)
+        for answer in RequestBatch(Setup(users, rulebook, cache, options), [request], _NOW).answers():
             if isinstance(answer, BadInput):
                 raise RuntimeError(f"the {method} kernels do not work here: {answer}")
+    searched, _ = Archive.of(read_entries(b""), 1).packed(1)
+    recall(np.frombuffer(bytes(STAMP_BYTES) + searched, np.uint32), request.candidates.keys)

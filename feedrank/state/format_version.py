@@ -1,16 +1,19 @@
-"""Refusing data that a newer feedrank wrote, and noticing that the store has lost what it held."""
+"""Refusing data of another format, and noticing that the store has lost what it held."""
 
 from itertools import count
 
-from feedrank.state.keys import FORMAT_VERSION, Keys
+from feedrank.state.keys import Keys
 from feedrank.state.redis.cluster import SLOTS, slot_of
-from feedrank.state.store import FOREVER, Commit, Store, StoreUnavailable, Write, new_stamp
+from feedrank.state.store import FOREVER, Store, StoreUnavailable, Write, new_stamp, replacing
 
+FORMAT_VERSION = 2
+CURRENT = b"%d" % FORMAT_VERSION
+OLDER, MIGRATING = b"1", b"1 to 2"  # the first release stops at the second, as it does at a higher number
 # A cluster can lose one node's data alone, so there is a marker in each sixteenth of its slots.
 _MARKERS = 16
 
 
-class NewerFormat(Exception):
+class OtherFormat(Exception):
     """The store holds data that this version cannot read. The text is one line for the operator."""
 
 
@@ -19,9 +22,9 @@ def format_key(namespace: str) -> bytes:
     return namespace.encode() + b":format"
 
 
-def refuse_newer(store: Store, namespace: str) -> None:
-    """Writes nothing. Raises `NewerFormat` and `StoreUnavailable`."""
-    _refuse_newer(store.read([format_key(namespace)])[0], namespace)
+def refuse_other_format(store: Store, namespace: str) -> None:
+    """Writes nothing. Raises `OtherFormat` and `StoreUnavailable`."""
+    _refuse_other(store.read([format_key(namespace)])[0], namespace)
 
 
 class FormatCheck:
@@ -36,13 +39,13 @@ class FormatCheck:
     def check(self) -> bool:
         """True, once, if the store has been emptied since the last call, even if someone has refilled it.
 
-        One read, unless the store is new. Raises `NewerFormat` and `StoreUnavailable`.
+        One read, unless the store is new. Raises `OtherFormat` and `StoreUnavailable`.
         """
         values = self._read()
         if None in values:
-            marks = [b"%d" % FORMAT_VERSION, *(new_stamp() for _ in range(_MARKERS))]
+            marks = [CURRENT, *(new_stamp() for _ in range(_MARKERS))]
             missing = [each for each in zip(self._keys, marks, values, strict=True) if each[2] is None]
-            self._store.commit([Commit(b"", [Write(key, mark, FOREVER)]) for key, mark, _ in missing])
+            self._store.commit([replacing(None, Write(key, mark, FOREVER)) for key, mark, _ in missing])
             values = self._read()  # another worker's marks may have come first
         if None in values:
             raise StoreUnavailable("Redis lost keys as they were written; is maxmemory-policy noeviction?")
@@ -51,17 +54,24 @@ class FormatCheck:
 
     def _read(self) -> list[bytes | None]:
         values = self._store.read(self._keys)
-        _refuse_newer(values[0], self._namespace)
+        _refuse_other(values[0], self._namespace)
         return values
 
 
-def _refuse_newer(version: bytes | None, namespace: str) -> None:
-    if version is not None and not (version.isdigit() and int(version) <= FORMAT_VERSION):
-        found = f"format {int(version)}" if version.isdigit() else "an unknown format"
-        raise NewerFormat(
-            f"the data under {namespace}: in Redis has {found}, and this feedrank reads format"
-            f" {FORMAT_VERSION}; upgrade feedrank, or set another FEEDRANK_NAMESPACE"
-        )
+def _refuse_other(version: bytes | None, namespace: str) -> None:
+    if version is None or version == CURRENT:
+        return
+    data = f"the data under {namespace}: in Redis"
+    command = "feedrank state migrate" + ("" if namespace == "feedrank" else f" --namespace {namespace}")
+    if version == OLDER:
+        raise OtherFormat(f"{data} has format 1; stop the older workers, and run {command}")
+    if version == MIGRATING:
+        raise OtherFormat(f"{data} is partly migrated; wait for {command} to end, or run it again")
+    found = f"format {int(version)}" if version.isdigit() else "an unknown format"
+    raise OtherFormat(
+        f"{data} has {found}, and this feedrank reads format {FORMAT_VERSION}; upgrade feedrank, or set"
+        " another FEEDRANK_NAMESPACE"
+    )
 
 
 def _spread_tags() -> list[bytes]:

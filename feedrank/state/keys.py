@@ -1,11 +1,15 @@
 """The key layout. Ids reach a key only as digests, so no id can change a hash tag or fake a name."""
 
+from binascii import b2a_base64
+from collections.abc import Sequence
 from hashlib import blake2b
+from typing import NamedTuple
 
-from feedrank.messages import Id, Request, pack
+from feedrank.messages import Event, Id, Request, pack
+from feedrank.messages.keys import id_keys, value_keys
 from feedrank.messages.values import fold
 
-FORMAT_VERSION = 1
+USER_BYTES = 12
 _PAGE_STEP = 0x9E3779B97F4A7C15  # odd, so that no two pages add the same
 
 
@@ -15,6 +19,11 @@ def digest(text: str) -> int:
 
 def session_digest(session_id: Id | None) -> int:
     return digest("" if session_id is None else str(session_id))
+
+
+def private_session_digest(session_id: Id | None, user_id: Id | None) -> int:
+    """For `personalize: false`, whose pages are kept under the session and apart for each of its users."""
+    return digest(f"private\0{session_id}\0{'' if user_id is None else user_id}")
 
 
 def request_digest(request: Request) -> int:
@@ -31,6 +40,8 @@ def repeat_digest(request: Request, of_request: int) -> int:
     combined = of_request + request.candidates.key_sum + (request.page or 0) * _PAGE_STEP
     if request.surface is not None:
         combined += digest(fold(request.surface))
+    if not request.personalize:
+        combined += private_session_digest(request.session_id, request.user_id)
     if request.owner is None:
         asked = request.size, request.context, request.followed, request.intents, request.experiments
         contents = blake2b(request.candidates.packed + pack((*asked, request.explain)), digest_size=8)
@@ -42,37 +53,81 @@ def _hex(number: int) -> int:
     return number & 0xFFFFFFFFFFFFFFFF
 
 
+class KeyedEvent(NamedTuple):
+    event: Event
+    subject: int
+    identity: int
+
+
+def with_keys(events: Sequence[Event]) -> list[KeyedEvent]:
+    subjects = id_keys(event.subject for event in events).tolist()
+    return [
+        KeyedEvent(
+            event,
+            value_keys([event.subject]).item() if event.subject_field == "topic" else key,
+            digest(event.identity),
+        )
+        for event, key in zip(events, subjects, strict=True)
+    ]
+
+
 class UserKeys:
     """All of one user's keys share a hash tag, so they can be read and written together on a cluster."""
 
-    __slots__ = ("_prefix", "choices", "history")
+    __slots__ = ("_namespace", "_prefix", "choices", "history", "status", "user")
 
-    def __init__(self, root: bytes, owner: str) -> None:
-        self._prefix = b"%b:user:{%b}" % (root, blake2b(owner.encode(), digest_size=12).hexdigest().encode())
-        self.history = self._prefix + b":history"
-        self.choices = self._prefix + b":choices"
+    def __init__(self, namespace: bytes, user: bytes) -> None:
+        """`user` is a digest of USER_BYTES."""
+        text = user.hex().encode()
+        self._namespace, self.user = namespace, user
+        self._prefix = prefix = b"%b:v2:user:{%b}%b:" % (namespace, text[:4], text[4:])
+        self.status, self.history, self.choices = prefix + b"status", prefix + b"history", prefix + b"choices"
+
+    @property
+    def caps(self) -> bytes:
+        return self._prefix + b"caps"
+
+    @property
+    def archive(self) -> bytes:
+        return self._prefix + b"archive"
+
+    @property
+    def events(self) -> bytes:
+        return self._prefix + b"events"
+
+    def index(self, page: int) -> bytes:
+        return b"%bindex:%d" % (self._prefix, page)
 
     def session(self, digest: int) -> bytes:
-        return b"%b:session:%016x" % (self._prefix, _hex(digest))
+        return b"%bsession:%016x" % (self._prefix, _hex(digest))
 
     def slate(self, digest: int) -> bytes:
-        return b"%b:slate:%016x" % (self._prefix, _hex(digest))
+        """Short, since each request has one: under 32 bytes in the default namespace."""
+        both = (int.from_bytes(self.user[1:]) ^ _hex(digest)).to_bytes(USER_BYTES - 1)
+        return b"%b:{%02x%02x}%b" % (self._namespace, self.user[0], self.user[1], b2a_base64(both)[:15])
 
 
 class Keys:
-    """Feeds with different namespaces can share one Redis."""
+    """Feeds with different namespaces can share one Redis.
+
+    The version in a key's name is the format in which keys of that kind last had to be moved.
+    """
 
     def __init__(self, namespace: str) -> None:
-        self.root = b"%b:v%d" % (namespace.encode(), FORMAT_VERSION)
+        self.namespace = namespace.encode()
+        self.root = self.namespace + b":v1"
         self.item_changes = self.root + b":{item-changes}"
         self.count_changes = self.root + b":{count-changes}"
         self._item = self.root.replace(b"%", b"%%") + b":item:{%016x}"
 
     def user(self, owner: str) -> UserKeys:
-        return UserKeys(self.root, owner)
+        return UserKeys(self.namespace, blake2b(owner.encode(), digest_size=USER_BYTES).digest())
 
     def item(self, key: int) -> bytes:
         return self._item % _hex(key)
+
+    def expiring_item(self, key: int) -> bytes:
+        return self.item(key) + b":expiring"
 
     def counts(self, key: int) -> bytes:
         return self.item(key) + b":counts"

@@ -4,7 +4,7 @@ import math
 import time
 from collections.abc import Callable, Sequence
 
-from feedrank.state.store import FOREVER, Commit, Write, stamp_of
+from feedrank.state.store import FOREVER, Commit, LogWrite, Write, stamp_of
 
 _FIRST_SWEEP = 1024
 
@@ -21,10 +21,10 @@ class MemoryStore:
 
     def commit(self, commits: Sequence[Commit]) -> list[bool]:
         made = []
-        for stamp, writes in commits:
-            made.append(stamp_of(self.read([writes[0].key])[0]) == stamp)
+        for stamps, writes, log in commits:
+            made.append(list(map(stamp_of, self.read(list(stamps)))) == list(stamps.values()))
             if made[-1]:
-                self._write(writes)
+                self._write(writes if log is None else [*writes, self._outcome_of(log)])
         return made
 
     def append(self, log: bytes, entry: bytes, lifetime: int) -> None:
@@ -33,6 +33,13 @@ class MemoryStore:
 
     def close(self) -> None:
         """Nothing is open."""
+
+    def _outcome_of(self, log: LogWrite) -> Write:
+        old = self.read([log.key])[0] or b""
+        is_rewritten = not old or stamp_of(old) == log.stamp
+        return Write(
+            log.key, log.rewritten + old[log.length :] if is_rewritten else old + log.addition, log.lifetime
+        )
 
     def _write(self, writes: list[Write]) -> None:
         now = self._clock()

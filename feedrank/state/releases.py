@@ -54,7 +54,7 @@ class Releases:
             Write(self._key(release.number), msgspec.msgpack.encode(release), FOREVER),
             Write(self._key(release.number - KEPT_RELEASES), b"", FOREVER),
         ]
-        return self._store.commit([Commit(replacing.stamp, writes)])[0]
+        return self._store.commit([Commit({self._head: replacing.stamp}, writes)])[0]
 
     def _read(self, numbers: range) -> list[Release]:
         values = self._store.read([self._key(number) for number in numbers])

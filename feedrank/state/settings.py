@@ -7,8 +7,7 @@ from pydantic_settings import BaseSettings, SettingsConfigDict
 
 from feedrank.state.redis import RedisStore
 from feedrank.state.redis.address import Login, RedisAddress, Tls, read_address
-from feedrank.state.store import Store
-from feedrank.state.users.ledger import DAY, Retention
+from feedrank.state.users.retention import DAY, Retention
 
 _LONGEST = 3650 * DAY
 
@@ -73,6 +72,6 @@ class StoreSettings(Variables):
             self.history_lifetime, self.session_lifetime, self.slate_lifetime, self.history_scale
         )
 
-    def open_store(self) -> Store:
+    def open_store(self) -> RedisStore:
         """Connects on first use, so a wrong address shows then, as `StoreUnavailable`."""
         return RedisStore(self.redis_address)

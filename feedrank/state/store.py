@@ -21,11 +21,35 @@ class Write(NamedTuple):
     lifetime: int  # seconds, or FOREVER
 
 
-class Commit(NamedTuple):
-    """Writes to keys with one hash tag, made all together and only if the first key still has `stamp`."""
+class LogWrite(NamedTuple):
+    """A write that nobody else's can refuse, to a key whose value ends in a list.
 
-    stamp: bytes  # the first STAMP_BYTES of the first key's value when it was read; empty if it had none
+    If the key is missing, it becomes `rewritten`. If it still has `stamp`, so do its first `length` bytes,
+    and what others have added since stays. Otherwise `addition` goes on its end.
+    """
+
+    key: bytes
+    stamp: bytes
+    length: int
+    rewritten: bytes
+    addition: bytes
+    lifetime: int
+
+
+class Commit(NamedTuple):
+    """Writes to keys with one hash tag, made all together and only if each key in `stamps` still has its own.
+
+    A stamp is the first STAMP_BYTES of the key's value when it was read, and is empty if there was none.
+    """
+
+    stamps: dict[bytes, bytes]
     writes: list[Write]
+    log: LogWrite | None = None
+
+
+def replacing(value: bytes | None, *writes: Write) -> Commit:
+    """A commit that is made only if the first write's key still holds `value`, or at least its stamp."""
+    return Commit({writes[0].key: stamp_of(value)}, list(writes))
 
 
 class Store(Protocol):

@@ -6,7 +6,7 @@ Each worker holds one of a fixed set of keys. So a reader needs no scan, and no 
 import msgspec
 
 from feedrank.state.keys import Keys
-from feedrank.state.store import STAMP_BYTES, Commit, Store, Write, new_stamp
+from feedrank.state.store import STAMP_BYTES, Store, Write, new_stamp, replacing
 
 MAX_WORKERS = 1024
 REGISTRATION_SECONDS = 15
@@ -48,4 +48,4 @@ class WorkerRegistry:
     def _write(self, stamp: bytes, value: bytes) -> bool:
         if self._key is None:
             return False
-        return self._store.commit([Commit(stamp, [Write(self._key, value, REGISTRATION_SECONDS)])])[0]
+        return self._store.commit([replacing(stamp, Write(self._key, value, REGISTRATION_SECONDS))])[0]

@@ -55,6 +55,7 @@ class Handlers:
         self._metrics.count_batch("candidates", len(records))
         self._metrics.count_slates([each for each in answers if not isinstance(each, BadInput)])
         self._metrics.count_cache(self._service.cache)
+        self._metrics.count_forgotten(self._service.users.dropped)
         return outgoing
 
     def _apply_items(self, changes: list[ItemUpdate | Tombstone]) -> list[BadInput | None]:
@@ -76,6 +77,7 @@ class Handlers:
             formats = [format_of(record.headers, self._settings.format) for record in records]
             errors = results_of(apply, [_decoded(read, *each) for each in zip(records, formats, strict=True)])
         self._metrics.count_batch(name, len(records))
+        self._metrics.count_forgotten(self._service.users.dropped)
         outcomes = zip(records, errors, formats, strict=True)
         return [
             self._builder.dead_letter(record, error, format) for record, error, format in outcomes if error

@@ -16,7 +16,7 @@ from feedrank.engine.rulebook import Rulebook
 from feedrank.ops.releases.following import RulesFollower
 from feedrank.rules import Rules, RulesError
 from feedrank.service import Options, Service
-from feedrank.state.format_version import NewerFormat, format_key, refuse_newer
+from feedrank.state.format_version import OtherFormat, format_key, refuse_other_format
 from feedrank.state.store import Store, StoreUnavailable
 from feedrank.worker.errors import WorkerError
 from feedrank.worker.health.endpoints import Collector
@@ -33,7 +33,7 @@ from feedrank.worker.steps import OnStep, unwatched
 log = logging.getLogger(__name__)
 
 # Each has one line for the operator as its text, or one for each problem in a rules file.
-EXPLAINED = (NewerFormat, RulesError, StoreUnavailable, WorkerError)
+EXPLAINED = (OtherFormat, RulesError, StoreUnavailable, WorkerError)
 # Makes readiness and metrics known outside the process, for as long as it is entered.
 type Expose = Callable[[Callable[[], str | None], Collector], AbstractContextManager[None]]
 
@@ -51,7 +51,7 @@ def check(settings: WorkerSettings, options: Options) -> Start:
     """Whatever a wrong address or file would break, before it can look like an outage. Raises `EXPLAINED`."""
     with closing(settings.open_store()) as store:
         rules = RulesFollower(store, settings.rules, settings.namespace).first_rules()
-        refuse_newer(store, settings.namespace)
+        refuse_other_format(store, settings.namespace)
         store_is_new = store.read([format_key(settings.namespace)]) == [None]
     limits, has_applied_state = prepare_topics(settings)
     options = replace(options, max_slate_bytes=slate_limit(limits))

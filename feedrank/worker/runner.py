@@ -46,7 +46,7 @@ class Worker:
         """Set while the worker is in its group and has caught up on items and events."""
 
     def run(self) -> None:
-        """Blocks until `stop`. Raises `WorkerError` and `NewerFormat`."""
+        """Blocks until `stop`. Raises `WorkerError` and `OtherFormat`."""
         # Before joining, or the partitions would sit idle with this worker while it compiles.
         self._service.warm_up()
         asyncio.run(self._run())

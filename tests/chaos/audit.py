@@ -4,14 +4,17 @@ from collections import Counter, defaultdict
 
 import numpy as np
 
-from feedrank.engine.history import CLICKED, TIMED_TALLY
+from feedrank.messages.event_types import EVENT_TYPES
 from feedrank.messages.keys import id_keys
 from feedrank.messages.owner import owner_of
 from feedrank.state.catalogue.counts import COUNTS
-from feedrank.state.catalogue.items import read_item
+from feedrank.state.catalogue.record import read_item
 from feedrank.state.keys import Keys
 from feedrank.state.store import STAMP_BYTES
+from feedrank.state.users.archive import Archive, fingerprints
 from feedrank.state.users.ledger import read_entries
+from feedrank.state.users.recent import RecentHistory
+from feedrank.state.users.retention import Retention
 
 KEYS = Keys("feedrank")
 
@@ -26,9 +29,15 @@ def miscounted_users(evidence, slates, store):
         if event["type"] == "click":
             clicked[event["user_id"]].add(event["item_id"])
     for user, count in served.items():
-        entries = read_entries((store.get(KEYS.user(owner_of(user, None)).history) or b"")[STAMP_BYTES:])
-        clicks = sorted(entries["key"][entries["kind"] == CLICKED].tolist())
-        if (entries["kind"] == TIMED_TALLY).sum() != count or clicks != sorted(_keys(clicked[user])):
+        keys = KEYS.user(owner_of(user, None))
+        recent = read_entries(RecentHistory(store.get(keys.history)).entries)
+        past = Archive.read(store.get(keys.archive), store.get(keys.events))
+        clicks = past.joined(Archive.of(np.unique(recent), Retention.history)).events.get(
+            EVENT_TYPES["click"].code
+        )
+        tallies = read_entries((store.get(keys.caps) or b"")[STAMP_BYTES:])
+        remembered = set() if clicks is None else set(fingerprints(clicks).tolist())
+        if len(tallies) != count or remembered != set(fingerprints(id_keys(clicked[user])).tolist()):
             yield user
 
 

@@ -28,7 +28,7 @@ STEPS = {
     "items applied": (Step.HANDLED, lambda topic: topic.endswith(".items")),
     "events half applied": (Step.STORE_WRITTEN, _writes(b":choices")),
     "events applied": (Step.HANDLED, lambda topic: topic.endswith(".events")),
-    "slates stored": (Step.STORE_WRITTEN, _writes(b":slate:")),
+    "slates stored": (Step.STORE_WRITTEN, _writes(b":session:")),
     "slates partly sent": (Step.PARTITION_SENT, lambda _: True),
     "slates sent": (Step.ALL_SENT, lambda _: True),
     "offsets committed": (Step.COMMITTED, lambda _: True),

@@ -3,6 +3,7 @@
 from itertools import count
 
 from feedrank import Reranker
+from feedrank.messages.event_types import EVENT_TYPES
 from feedrank.rules import parse_rules
 
 NOW = 1_700_000_000
@@ -43,7 +44,7 @@ class Feed:
         return {item: scores["relevance"] for item, scores in self.scores(candidates, **fields).items()}
 
     def event(self, type, subject=None, **fields):
-        name = "item_id" if type in ("impression", "click", "dismiss") else "creator"
+        name = (*EVENT_TYPES[type].subjects, "item_id")[0]
         self.reranker.add_events([{"type": type, "user_id": "u", name: subject, "time": NOW - 1} | fields])
 
 

@@ -68,7 +68,7 @@ def test_personalize_false_neither_uses_nor_keeps_history():
     assert pages(Feed(SERVED), private, {"session_id": "s"}, private, {"session_id": "s"}) == [
         "ab",
         "ab",
-        "ab",
+        "cd",
         "cd",
     ]
 

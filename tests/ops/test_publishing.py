@@ -11,7 +11,7 @@ from feedrank.state.keys import Keys
 from feedrank.state.memory import MemoryStore
 from feedrank.state.releases import KEPT_RELEASES, Release, Releases
 from feedrank.state.settings import StoreSettings
-from feedrank.state.store import FOREVER, Commit, StoreUnavailable, Write, stamp_of
+from feedrank.state.store import FOREVER, StoreUnavailable, Write, replacing
 from feedrank.state.worker_registry import REGISTRATION_SECONDS, Registration, WorkerRegistry
 from tests.ops.commands import feedrank
 from tests.worker.client import wait_until
@@ -197,7 +197,7 @@ def test_a_release_that_a_worker_cannot_read_is_reported_and_not_served():
 def test_a_worker_does_not_start_on_the_default_when_the_live_text_was_evicted():
     put(store := MemoryStore(), 3)
     key = KEYS.root + b":{rules}:release:1"
-    store.commit([Commit(stamp_of(store.read([key])[0]), [Write(key, b"", FOREVER)])])
+    store.commit([replacing(store.read([key])[0], Write(key, b"", FOREVER))])
     with pytest.raises(RulesError, match="publish the rules again"):
         Follower(store)
     put(store, 4)

@@ -56,8 +56,10 @@ def test_show_lists_all_that_is_stored_with_ids_where_they_are_known(user, feed)
     assert ids(report["creators_served"]) == ["c2", "c3", "c4"]
     assert {each["id"]: each["in_force"] for each in report["follows"]} == {ODD_ID: True, "c7": False}
     assert (ids(report["mutes"]), ids(report["dismissals"])) == (["c0"], ["i1"])
-    assert [(slate["request_id"], ids_in(slate)) for slate in report["slates"]] == [
-        ("r1", ["i2", "i3", "i4"])
+    assert report["slates"] == 1
+    assert ids(json.loads(user("show", "7", "--item", "uncatalogued").stdout)["seen"]) == [
+        "i9",
+        "uncatalogued",
     ]
     assert (report["counts_against_caps"], report["event_ids"], report["forgotten_at"]) == (3, 6, None)
 
@@ -76,8 +78,7 @@ def test_forget_leaves_only_its_own_time_and_spares_others(user, feed, node, clo
     kept = user("show", "kept").stdout
     assert user("forget", "gone").stdout.startswith("erased user:gone")
     keys = feed.service.keys.user("user:gone")
-    left = node.ask("KEYS", keys.history.removesuffix(b"history") + b"*")
-    assert {key: node.ask("STRLEN", key) for key in left} == {keys.history: 8, keys.choices: 13}
+    assert node.ask("KEYS", b"*{%b}*" % keys.user[:2].hex().encode()) == [keys.status]
     assert [name for name, held in json.loads(user("show", "gone").stdout).items() if held] == [
         "forgotten_at"
     ]

@@ -6,11 +6,13 @@ import msgpack
 import pytest
 
 from feedrank.messages import decode_event, decode_item, decode_request
+from feedrank.ops.users.report import report_on
 from feedrank.rules import parse_rules
 from feedrank.service import Options, Service
 from feedrank.state.memory import MemoryStore
 from feedrank.state.redis import RedisStore
 from tests.engine.feed import NOW, ids
+from tests.services.redis_setups import Cluster, Node
 
 _REQUEST_IDS = count()
 
@@ -20,17 +22,22 @@ class WatchedStore:
 
     def __init__(self, store):
         self.store, self.round_trips, self.written, self.before_commit = store, 0, {}, None
+        self.bytes_read = self.bytes_written = 0
 
     def read(self, keys):
         self.round_trips += bool(keys)
-        return self.store.read(keys)
+        values = self.store.read(keys)
+        self.bytes_read += sum(map(len, filter(None, values)))
+        return values
 
     def commit(self, commits):
         interruption, self.before_commit = self.before_commit, None
         if interruption:
             interruption()
         self.round_trips += bool(commits)
-        self.written |= {write.key: write for commit in commits for write in commit.writes}
+        writes = [write for commit in commits for write in (*commit.writes, commit.log) if write]
+        self.written |= {write.key: write for write in writes}
+        self.bytes_written += sum(len(part) for write in writes for part in write if isinstance(part, bytes))
         return self.store.commit(commits)
 
     def append(self, *arguments):
@@ -67,16 +74,35 @@ class Worker:
             [decode_event(message, "msgpack", time.time()) for message in messages]
         )
 
+    def report(self, owner="user:u", **options):
+        return report_on(self.service.users, owner, time.time(), **options)
+
     def items(self, *items):
         return self.service.apply_items(
             [decode_item(msgpack.packb(item), "msgpack", time.time()) for item in items]
         )
 
 
-@pytest.fixture(params=["memory", pytest.param("redis", marks=pytest.mark.slow)])
+@pytest.fixture(scope="session")
+def cluster_url(tmp_path_factory):
+    with Cluster(tmp_path_factory.mktemp("cluster")) as cluster:
+        yield cluster.url
+
+
+@pytest.fixture(scope="session")
+def valkey_url(tmp_path_factory):
+    with Node(tmp_path_factory.mktemp("valkey"), program="valkey-server") as node:
+        yield node.url
+
+
+SERVERS = [pytest.param(name, marks=pytest.mark.slow) for name in ("redis", "cluster", "valkey")]
+
+
+@pytest.fixture(params=["memory", *SERVERS])
 def store(request):
-    """Every test that takes this is a contract that both stores keep."""
-    store = MemoryStore() if request.param == "memory" else RedisStore(request.getfixturevalue("redis_url"))
+    """Every test that takes this is a contract that all stores keep."""
+    is_memory = request.param == "memory"
+    store = MemoryStore() if is_memory else RedisStore(request.getfixturevalue(f"{request.param}_url"))
     yield WatchedStore(store)
     store.close()
 

@@ -8,12 +8,14 @@ import json
 from contextlib import closing
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from unittest.mock import patch
 
 from feedrank.rules import parse_rules
-from feedrank.state.format_version import FormatCheck
-from feedrank.state.keys import FORMAT_VERSION
+from feedrank.state.format_version import FORMAT_VERSION, FormatCheck
 from feedrank.state.redis import RedisStore
 from feedrank.state.releases import Release, Releases
+from feedrank.state.store import FOREVER, Write, replacing
+from feedrank.state.users import archiving, recent
 from feedrank.state.worker_registry import Registration, WorkerRegistry
 from tests.services.redis_setups import Node
 from tests.state.scenario import Feed
@@ -55,8 +57,32 @@ EVENTS = [
 ]
 
 
+LATER_ITEMS = [{"id": "story", "expires_at": THEN + 3600}, {"id": "about-golf", "topics": ["Golf"]}]
+# What format 1 could not hold.
+LATER_EVENTS = [
+    {"type": "mute", "user_id": "u", "topic": "golf", "until": THEN + 600},
+    {"type": "dismiss", "session_id": "signed-in", "item_id": "dismissed"},
+    *({"type": "impression", "user_id": "heavy", "item_id": n % 3, "time": THEN - n} for n in range(300)),
+    {"type": "like", "user_id": "heavy", "item_id": "liked", "time": THEN - 1000},
+    {"type": "impression", "user_id": "heavy", "item_id": "glimpsed", "time": THEN - 2000},
+]
+
+
 def fixture_path(version):
     return Path(__file__).with_name(f"format_{version}.json")
+
+
+def stored_in_format(version):
+    return {
+        key: base64.b64decode(value) for key, value in json.loads(fixture_path(version).read_text()).items()
+    }
+
+
+def load(store, values):
+    assert all(
+        store.commit([replacing(None, Write(key.encode(), value, FOREVER)) for key, value in values.items()])
+    )
+    return store
 
 
 def asking(request_id, *item_ids, **fields):
@@ -71,9 +97,11 @@ def feed_at(store, time):
 def fill(store):
     FormatCheck(store, "feedrank").check()
     feed = feed_at(store, THEN)
-    feed.items(*ITEMS)
-    feed.events(*({**event, "time": THEN} for event in EVENTS))
-    feed.slates(asking("r1", "a", 42))
+    feed.items(*ITEMS, *LATER_ITEMS)
+    feed.events(*({"time": THEN} | event for event in (*EVENTS, *LATER_EVENTS)))
+    feed.slates(asking("r1", "a", 42), asking("r1", "a", user_id="heir", session_id="signed-in"))
+    with patch.multiple(recent, _ENTRIES_BEFORE_ARCHIVING=10), patch.multiple(archiving, _NAMES_KEPT=0):
+        feed.slates(asking("r1", "served", user_id="heavy"))
     releases, version = Releases(store, feed.service.keys), feed.service.rules.digest
     releases.make_live(Release(1, version, RULES, "ann", THEN, "first"), releases.head())
     WorkerRegistry(store, feed.service.keys).announce(Registration("host-1", version))

@@ -8,7 +8,7 @@ from feedrank.messages import decode_item, decode_request, pack
 from feedrank.messages.item import Origin
 from feedrank.messages.keys import id_keys
 from feedrank.rules import parse_rules
-from feedrank.state.store import FOREVER, Commit, Write
+from feedrank.state.store import FOREVER, Write, replacing
 from tests.engine.feed import ranked, rules
 
 NO_NSFW = rules("type: exclude, where: {nsfw: true}")
@@ -56,7 +56,7 @@ def test_a_worker_that_missed_a_change_starts_its_cache_afresh(store, worker):
     writer.items({"id": "a", "nsfw": True})
     log = writer.service.keys.item_changes
     entry = log + b":" + store.read([log])[0]
-    assert store.commit([Commit(store.read([entry])[0], [Write(entry, b"", FOREVER)])]) == [True]
+    assert store.commit([replacing(store.read([entry])[0], Write(entry, b"", FOREVER))]) == [True]
     assert reader.ids(A) == []
 
 

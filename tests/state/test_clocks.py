@@ -1,4 +1,4 @@
-"""A producer's fast clock outlasts nothing, whether it is met now or was stored by the first release."""
+"""A producer's fast clock outlasts nothing. test_migration.py has the times that the first release stored."""
 
 import time
 
@@ -9,17 +9,15 @@ import pytest
 from feedrank.messages import decode_event, decode_item, decode_request
 from feedrank.messages.item import Origin
 from feedrank.messages.times import time_text
-from feedrank.ops.users.report import report_on
 from tests.engine.feed import DAY, ranked, rules
 
 AHEAD = int(time.time()) + 3650 * DAY
 A = ranked({"id": "a", "creator": "ann"})
 
 
-@pytest.fixture(params=["sent now", "stored before"])
-def received_at(request):
-    """The first release stored times as they came, which is what a receipt in the far future does."""
-    return time.time() if request.param == "sent now" else AHEAD + DAY
+@pytest.fixture
+def received_at():
+    return time.time()
 
 
 def send_event(service, received_at, **event):
@@ -80,7 +78,7 @@ def test_history_and_caps_count_from_the_receipt(worker, store, received_at):
     message = {"request_id": 1, "user_id": "u", "time": AHEAD, "candidates": A}
     service.service.rerank([decode_request(msgspec.msgpack.encode(message), "msgpack", received_at)])
     assert today(service) == []
-    assert report_on(store, service.service.keys, "user:u")["served"][0]["time"] <= time_text(time.time())
+    assert service.report()["served"][0]["time"] <= time_text(time.time())
     later = message | {"request_id": 2, "time": None}
     (answer,) = service.service.rerank(
         [decode_request(msgpack.packb(later), "msgpack", time.time() + DAY + 2)]

@@ -1,5 +1,9 @@
 """What counts as a repeated request, and what its answer holds."""
 
+import uuid
+from pathlib import Path
+from random import Random
+
 import pytest
 
 from tests.engine.feed import ids, ranked, rules
@@ -17,7 +21,74 @@ def test_another_surface_page_or_candidate_makes_another_request(worker, change)
 
 def test_new_scores_do_not_make_another_request(worker):
     service = worker("size: 1")
-    assert service.slate(FOUR, **SAME) == service.slate(ranked(*"dcba"), **SAME)
+    rescored = [each | {"score": 5 + rank} for rank, each in enumerate(FOUR)]
+    assert service.slate(FOUR, **SAME) == service.slate(rescored[::-1], **SAME)
+
+
+EVERYTHING = """
+size: 8
+exploration: {positions: [4]}
+experiments: [{name: all, share: 100%, set: {diversity: mmr}}]
+""" + rules(
+    "type: pin, item: pinned, position: 2",
+    "type: quota, where: {id: i0}, min: 1",
+    "type: quota, where: {local: true}, min: 1",
+    "type: exclude, where: {age_limit: {gt: 17}}, if_missing: skip",
+)
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_a_repeat_is_the_same_to_the_byte_and_in_any_order(worker, seed):
+    random, service = Random(seed), worker(EVERYTHING)
+    service.items({"id": "pinned"})
+    scores = [
+        random.random,
+        lambda: random.randrange(9),
+        lambda: random.random() * 1e300,
+        lambda: str(random.random()),
+    ]
+    candidates = [
+        {
+            "id": random.choice([f"i{n}", n]),
+            "score": scores[seed % 4](),
+            "payload": random.choice([None, [n]]),
+        }
+        for n in range([1, 9, 300, 3000][seed // 2])
+    ]
+    candidates += [
+        {"score": 1},
+        {"id": "unscored"},
+        {"id": "odd", "score": 0, "age_limit": "?"},
+        candidates[0],
+    ]
+    request = {"candidates": candidates, "surface": "Home", "explain": seed == 3, "user_id": 7, **SAME}
+    service.slate(ranked("earlier"), session_id="s", surface="home", user_id=7)
+    first, again, shuffled = service.answers(
+        request, request, request | {"candidates": random.sample(candidates, len(candidates))}
+    )
+    assert again.result is shuffled.result is None and first.result.slate.page == 2
+    assert first.packed == again.packed == shuffled.packed
+
+
+@pytest.mark.parametrize("score", [0.93, 1 - 7 / 100, 0.10000000149011612, 3, -2.5e-7, 0.123456789012345])
+def test_a_rescored_repeat_gives_the_first_score_to_seven_digits_or_better(worker, score):
+    service = worker()
+    service.slate([{"id": "a", "score": score}], **SAME)
+    (item,) = service.slate([{"id": "a", "score": 77}], **SAME)["items"]
+    assert item["score"] == (pytest.approx(score, rel=1e-7) if score == 0.123456789012345 else score)
+
+
+def test_a_stored_slate_holds_no_id_and_is_small(store, worker):
+    service = worker(
+        Path(__file__).parents[2].joinpath("rules/default.yaml").read_text().partition("version: 1")[2]
+    )
+    candidates = [
+        {"id": str(uuid.UUID(int=n * 7**40)), "score": 1 / (n + 1), "payload": "x" * 99} for n in range(500)
+    ]
+    for _ in "12":
+        service.slate(candidates, session_id="s")
+    slates = [write.value for write in store.written.values() if write.lifetime == 3600]
+    assert len(slates) == 2 and max(map(len, slates)) <= 76
 
 
 @pytest.mark.parametrize(

@@ -5,7 +5,7 @@ import redis
 
 from feedrank.state.memory import MemoryStore
 from feedrank.state.redis import RedisStore
-from feedrank.state.store import FOREVER, Commit, StoreUnavailable, Write
+from feedrank.state.store import FOREVER, Commit, LogWrite, StoreUnavailable, Write, replacing
 
 
 @pytest.fixture
@@ -15,7 +15,7 @@ def key(namespace):
 
 def test_a_commit_is_made_whole_or_not_at_all(store, key):
     def commit(stamp, guard, other):
-        return Commit(stamp, [Write(key("guard"), guard, FOREVER), Write(key("other"), other, 60)])
+        return replacing(stamp, Write(key("guard"), guard, FOREVER), Write(key("other"), other, 60))
 
     assert store.read([key("guard")]) == [None]
     assert store.commit([commit(b"", b"stamp--1\x00\xff", b"a"), commit(b"", b"stamp--2", b"b")]) == [
@@ -28,6 +28,28 @@ def test_a_commit_is_made_whole_or_not_at_all(store, key):
         True,
     ]
     assert store.read([key("guard"), key("other")]) == [b"stamp--3", None]
+
+
+def test_a_commit_needs_every_one_of_its_stamps(store, key):
+    store.commit([replacing(None, Write(key("a"), b"stamp--a", FOREVER))])
+    write = [Write(key("c"), b"1", FOREVER)]
+    stamps = {key("a"): b"stamp--a", key("b"): b""}
+    commits = [Commit(stamps | {key("b"): b"stamp--b"}, write), Commit(stamps | {key("a"): b""}, write)]
+    assert store.commit([*commits, Commit(stamps, write)]) == [False, False, True]
+
+
+def test_a_log_loses_nobodys_addition_whoever_rewrites_it(store, key):
+    def write(stamp, length, rewritten, addition):
+        assert store.commit(
+            [Commit({key("none"): b""}, [], LogWrite(key("log"), stamp, length, rewritten, addition, 60))]
+        ) == [True]
+        return store.read([key("log")])[0]
+
+    assert write(b"", 0, b"stamp--1a", b"a") == b"stamp--1a"
+    assert write(b"", 0, b"stamp--2b", b"b") == b"stamp--1ab"
+    assert write(b"stamp--1", 9, b"stamp--3AC", b"c") == b"stamp--3ACb"
+    assert write(b"stamp--1", 10, b"stamp--4ABD", b"d") == b"stamp--3ACbd"
+    assert write(b"stamp--3", 12, b"stamp--5ABCDE", b"e") == b"stamp--5ABCDE"
 
 
 def test_nothing_to_do_is_no_error(store):
@@ -45,14 +67,14 @@ def test_a_log_numbers_its_entries_without_gaps(store, key):
 def test_memory_forgets_what_has_expired():
     clock = [0]
     store = MemoryStore(lambda: clock[0])
-    store.commit([Commit(b"", [Write(b"kept", b"1", FOREVER), Write(b"brief", b"2", 10)])])
+    store.commit([replacing(None, Write(b"kept", b"1", FOREVER), Write(b"brief", b"2", 10))])
     clock[0] = 10
     assert store.read([b"kept", b"brief"]) == [b"1", None]
 
 
 def test_redis_is_given_the_lifetimes(redis_url, key):
     RedisStore(redis_url).commit(
-        [Commit(b"", [Write(key("kept"), b"1", FOREVER), Write(key("brief"), b"2", 500)])]
+        [replacing(None, Write(key("kept"), b"1", FOREVER), Write(key("brief"), b"2", 500))]
     )
     client = redis.Redis.from_url(redis_url)
     assert client.ttl(key("kept")) == -1 and 400 < client.ttl(key("brief")) <= 500

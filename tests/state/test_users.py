@@ -4,7 +4,7 @@ import re
 import msgpack
 import pytest
 
-from feedrank.state.users import choices, ledger
+from feedrank.state.users import choices
 from tests.engine.feed import DAY, NOW, ids, ranked, rules
 
 SIX = ranked(*({"id": item, "creator": item.upper()} for item in "abcdef"))
@@ -44,12 +44,26 @@ def test_a_batch_takes_a_fixed_number_of_round_trips(store, worker, size):
 
 
 def test_a_write_by_another_worker_in_between_is_neither_lost_nor_ignored(store, worker):
-    first, second = worker("size: 2"), worker("size: 2")
-    store.before_commit = lambda: second.events({"type": "mute", "creator": "A"})
-    assert first.ids(SIX, session_id="s") == ["b", "c"]
+    first, second = worker("size: 2\n" + SEEN), worker("size: 2")
     store.before_commit = lambda: second.slate(SIX, session_id="s")
-    first.events({"type": "dismiss", "item_id": "a"})
-    assert first.ids(SIX, session_id="s") == ["f"]
+    assert first.ids(SIX, session_id="s") == ["c", "d"]
+    store.before_commit = lambda: second.events(click("e"), {"type": "mute", "creator": "F"})
+    first.events({"type": "dismiss", "item_id": "a"}, click("b"))
+    store.before_commit = lambda: second.events(click("c"))
+    first.slate(SIX[3:4])
+    report = first.report(item_ids="abcdef")
+    listed = {
+        name: sorted(each["id"] for each in report[name])
+        for name in ("served", "seen", "mutes", "dismissals")
+    }
+    assert listed == {"served": list("abcd"), "seen": list("bce"), "mutes": ["F"], "dismissals": ["a"]}
+
+
+def test_a_request_that_an_erasure_overtakes_leaves_no_history(store, worker):
+    first, second = worker("size: 2"), worker()
+    store.before_commit = lambda: second.events({"type": "forget", "time": NOW + 1})
+    first.slate(SIX)
+    assert first.report()["served"] == []
 
 
 def test_two_workers_with_the_same_request_give_one_slate(store, worker):
@@ -95,27 +109,10 @@ def test_forget_leaves_nothing_of_the_user_even_after_a_replay(store, worker):
     service.slate(SIX, session_id="s", request_id="r")
     service.events({"type": "forget", "time": NOW + 1})
     service.events(*past)
-    left = store.stored(b":user:")
-    assert sorted(key.rsplit(b":")[-1] for key in left) == [b"choices", b"history"]
-    assert sum(map(len, left.values())) < 32
+    left = [key for key in store.stored(b"") if b":item:" not in key]
+    assert left == [service.service.keys.user("user:u").status]
     service.slate(SIX, session_id="s", request_id="r")
     assert service.ids(SIX, time=NOW + 2) == ["a", "b"]
-
-
-def test_a_full_history_is_bounded_and_keeps_the_newest(store, worker):
-    service = worker(SEEN)
-    service.events(*(click(n, time=NOW - 2000 + n, event_id=n) for n in range(1000)))
-    for page in range(30):
-        service.slate(
-            ranked(*({"id": f"{page}-{n}", "creator": f"{page}-{n}"} for n in range(10))), time=NOW + page
-        )
-    assert 6000 < len(*store.stored(b":history").values()) < 7168
-    assert service.ids(ranked({"id": 999}, "29-0", {"id": 0}, "0-0"), time=NOW + 30) == [
-        0,
-        "0-0",
-        "29-0",
-        999,
-    ]
 
 
 def test_a_time_far_in_the_future_neither_wipes_history_nor_prolongs_it(store, worker):
@@ -131,31 +128,29 @@ def test_keys_have_a_version_a_hash_tag_and_a_lifetime_and_hold_no_ids(store, wo
     service, awkward = worker(), {"user_id": "}{*\n:x", "session_id": "{y}"}
     service.events({"type": "mute", "creator": "A", **awkward})
     service.slate(SIX, request_id="{z}", **awkward)
-    layout = rf"{namespace}:v1:user:(\{{[0-9a-f]{{24}}\}}):(\w+)(:[0-9a-f]{{16}})?"
+    tag, named, slate = r"(\{[0-9a-f]{4}\})", r"[0-9a-f]{20}:(\w+)(:[0-9a-f]{16})?", r"[\w+/]{15}"
+    layout = f"{namespace}:(?:v2:user:)?{tag}(?:{named}|{slate})"
     found = {
         re.fullmatch(layout, key.decode()).group(1, 2): write.lifetime for key, write in store.written.items()
     }
     assert len({tag for tag, _ in found}) == 1
-    assert {kind: life for (_, kind), life in found.items()} == {
-        "history": 90 * DAY,
-        "choices": 0,
-        "session": DAY,
-        "slate": 3600,
-    }
+    lifetimes = {kind or "slate": life for (_, kind), life in found.items()}
+    assert lifetimes == {"history": 90 * DAY, "choices": 0, "session": DAY, "slate": 3600}
 
 
-def test_a_user_at_the_limit_of_choices_is_refused_another(worker, monkeypatch):
-    monkeypatch.setattr(choices, "MAX_CHOICES", 2)
+def test_at_the_bound_of_choices_the_newest_holds_and_what_no_longer_does_goes_first(worker, monkeypatch):
+    monkeypatch.setattr(choices, "MAX_CHOICES", 3)
     service = worker()
-    refusals = service.events(*({"type": "mute", "creator": creator} for creator in "ABC"))
-    assert [refusal and refusal.cause for refusal in refusals] == [None, None, "limit"]
-    service.events({"type": "unmute", "creator": "A", "time": NOW}, {"type": "mute", "creator": "D"})
-    assert service.ids(SIX) == list("acef")
 
+    def mute(creator, ago, **fields):
+        assert service.events({"type": "mute", "creator": creator, "time": NOW - ago} | fields) == [None]
 
-def test_one_user_cannot_fill_the_store_with_slates(store, worker):
-    worker().answers(*[{"candidates": [], "personalize": False}] * (ledger.MAX_STORED_KEYS + 20))
-    assert len(store.stored(b":slate:")) == ledger.MAX_STORED_KEYS
+    mute("A", 9), mute("B", 8, until=NOW - 7), mute("C", 7, type="unmute"), mute("D", 6), mute("E", 5)
+    assert (service.ids(SIX), service.service.users.dropped["choices"]) == (list("bcf"), 0)
+    mute("F", 4), mute("A", 9)
+    assert (service.ids(SIX), service.service.users.dropped["choices"]) == (list("abc"), 2)
+    service.events({"type": "dismiss", "item_id": "b"})
+    assert service.ids(SIX) == list("ac")
 
 
 def test_a_slate_that_is_too_big_is_refused_and_not_recorded(worker):

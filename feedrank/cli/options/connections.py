@@ -14,9 +14,11 @@ lazy from pydantic import ValidationError
 from feedrank.cli.views.terminal import fail
 lazy from feedrank.rules import load_rules
 lazy from feedrank.service import Options, Service
-lazy from feedrank.state.format_version import FormatCheck, NewerFormat, refuse_newer
+lazy from feedrank.state.format_version import FormatCheck, OtherFormat, refuse_other_format
+lazy from feedrank.state.keys import Keys
 lazy from feedrank.state.settings import StoreSettings, Variables
 lazy from feedrank.state.store import Store, StoreUnavailable
+lazy from feedrank.state.users.users import Users
 lazy from feedrank.worker import WorkerError, WorkerSettings
 lazy from feedrank.worker.kafka.clients import run_on_kafka
 
@@ -66,16 +68,22 @@ def service_options(settings: StoreSettings) -> Options:
 
 @contextmanager
 def connected_store(settings: StoreSettings, *, writes: bool = True) -> Iterator[Store]:
-    """Ends the command with one line if Redis holds newer data, or fails now or within the block."""
+    """Ends the command with one line if Redis holds another format, or fails now or within the block."""
     try:
         with closing(settings.open_store()) as store:
             if writes:
                 FormatCheck(store, settings.namespace).check()
             else:
-                refuse_newer(store, settings.namespace)
+                refuse_other_format(store, settings.namespace)
             yield store
-    except (NewerFormat, StoreUnavailable) as error:
+    except (OtherFormat, StoreUnavailable) as error:
         fail(str(error))
+
+
+@contextmanager
+def connected_users(settings: StoreSettings, *, writes: bool = True) -> Iterator[Users]:
+    with connected_store(settings, writes=writes) as store:
+        yield Users(store, Keys(settings.namespace), settings.retention)
 
 
 @contextmanager

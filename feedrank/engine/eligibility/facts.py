@@ -4,12 +4,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from feedrank.engine.history import CREATOR_SERVED, DISMISSED, FOLLOWS, MUTES, SEEN, SERVED, SHOWN
-from feedrank.engine.items.columns import Columns, row_of, unix_seconds, values_of
-from feedrank.jit import Array, allocating, inline, kernel, nonallocating
-from feedrank.jit.keys import empty_slots, slot_of
+from feedrank.engine.history import CREATOR_SERVED, DISMISSED, FOLLOWS, MUTED_TOPICS, MUTES, SERVED, is_seen
+from feedrank.engine.items.columns import IS_NOT_A_QUANTITY, IS_TIME, Columns, row_of, unix_seconds, values_of
+from feedrank.jit import Array, allocating, inline, nonallocating
+from feedrank.jit.keys import contains, empty_slots, slot_of
 from feedrank.messages.keys import BLANK, means
-from feedrank.rules.compile.conditions import CREATOR, DELETED, PUBLISHED
+from feedrank.rules.compile.conditions import CREATOR, DELETED, EXPIRES, PUBLISHED, TOPICS
 
 FACT = np.dtype(
     [("key", np.int64), ("score", np.float64), ("scaled", np.float64)]
@@ -21,7 +21,7 @@ FACT = np.dtype(
     align=True,
 )
 
-# Why a candidate is dropped.
+# Why a candidate is dropped. Stored slates hold these by number, so a new one goes at the end.
 DROPS = (
     "",
     "invalid_id",
@@ -101,22 +101,40 @@ def _withdrawal(columns: Columns, row: int) -> tuple[bool, bool]:
     return is_withdrawn, is_unreadable
 
 
+@inline
+def _expiry(columns: Columns, row: int, now: float) -> tuple[bool, bool]:
+    """(whether `expires_at` withdraws it, whether that is because it cannot be read)"""
+    has_expired = is_unreadable = False
+    for value in values_of(columns, row, EXPIRES):
+        rest_of_the_day = max(0, value.key - IS_TIME)  # a date alone includes that day
+        has_expired |= value.number != 0 and now >= unix_seconds(value.number) + rest_of_the_day
+        is_unreadable |= value.key == IS_NOT_A_QUANTITY
+    return has_expired or is_unreadable, is_unreadable
+
+
 @nonallocating
-def _join_items(entries: Array, oldest: float, repeats: bool, facts: Array, slots: Array, at: Array) -> None:
+def _join_items(entries: Array, oldest: float, facts: Array, slots: Array, at: Array) -> None:
     for entry in entries:
         kind = entry.kind
-        if not (kind == SERVED) | (kind == SEEN) | (kind == SHOWN) | (kind == DISMISSED):
+        if not (kind == SERVED) | is_seen(kind) | (kind == DISMISSED):
             continue
         slot = slot_of(slots, entry.key)
         if slots[slot] == 0:
             continue
-        if kind == SERVED and entry.time >= oldest:
-            facts[at[slot]].served_at = max(1, entry.time)
-        elif kind == SEEN and entry.time >= oldest:
-            facts[at[slot]].seen_at = max(1, entry.time)
-        elif kind == DISMISSED:
+        fact = facts[at[slot]]
+        if kind == DISMISSED:
             _drop(facts, at[slot], IS_DISMISSED)
-        elif kind == SHOWN and not repeats:
+        elif kind == SERVED and entry.time >= oldest:
+            fact.served_at = max(1, entry.time, fact.served_at)
+        elif entry.time >= oldest:
+            fact.seen_at = max(1, entry.time, fact.seen_at)
+
+
+@nonallocating
+def _drop_shown(shown: Array, facts: Array, slots: Array, at: Array) -> None:
+    for key in shown:
+        slot = slot_of(slots, key)
+        if slots[slot]:
             _drop(facts, at[slot], REPEAT)
 
 
@@ -125,8 +143,13 @@ def _is_about_a_creator(kind: int) -> bool:
     return (kind == CREATOR_SERVED) | (kind == FOLLOWS) | (kind == MUTES)
 
 
+@inline
+def _is_in_force(until: int, now: float) -> bool:
+    return until == 0 or now < until
+
+
 @allocating
-def _join_creators(columns: Columns, entries: Array, oldest: float, facts: Array) -> None:
+def _join_creators(columns: Columns, entries: Array, oldest: float, now: float, facts: Array) -> None:
     count = 0
     for entry in entries:
         count += _is_about_a_creator(entry.kind)
@@ -139,9 +162,9 @@ def _join_creators(columns: Columns, entries: Array, oldest: float, facts: Array
             slot = slot_of(slots, entry.key)
             slots[slot] = entry.key
             creators[slot].is_followed |= entry.kind == FOLLOWS
-            creators[slot].is_muted |= entry.kind == MUTES
+            creators[slot].is_muted |= entry.kind == MUTES and _is_in_force(entry.time, now)
             if entry.kind == CREATOR_SERVED and entry.time >= oldest:
-                creators[slot].served_at = max(1, entry.time)
+                creators[slot].served_at = max(1, entry.time, creators[slot].served_at)
     _mark_creators(columns, slots, creators, facts)
 
 
@@ -162,6 +185,24 @@ def _mark_creators(columns: Columns, slots: Array, creators: Array, facts: Array
             _drop(facts, fact.main, MUTED)
 
 
+@allocating
+def _drop_muted_topics(columns: Columns, entries: Array, now: float, facts: Array) -> None:
+    count = 0
+    for entry in entries:
+        count += entry.kind == MUTED_TOPICS
+    if not count:
+        return
+    muted = empty_slots(count)
+    for entry in entries:
+        if entry.kind == MUTED_TOPICS and _is_in_force(entry.time, now):
+            muted[slot_of(muted, entry.key)] = entry.key
+    for fact in facts:
+        for row in (fact.row, fact.stored_row):
+            for value in values_of(columns, row, TOPICS):
+                if contains(muted, value.key):
+                    _drop(facts, fact.main, MUTED)
+
+
 @nonallocating
 def _fill(columns: Columns, listing: CandidateList, facts: Array) -> None:
     for index in range(len(facts)):
@@ -174,13 +215,20 @@ def _fill(columns: Columns, listing: CandidateList, facts: Array) -> None:
 
 
 @nonallocating
-def _drop_withdrawn(columns: Columns, listing: CandidateList, facts: Array, unreadable: Array) -> None:
+def _drop_withdrawn(
+    columns: Columns, listing: CandidateList, now: float, facts: Array, unreadable: Array
+) -> None:
     for index in range(len(facts)):
         fact = facts[index]
-        is_withdrawn, is_unreadable = _withdrawal(columns, fact.row)
-        unreadable[DELETED] += is_unreadable
+        is_deleted, is_bad_flag = _withdrawal(columns, fact.row)
+        has_expired, is_bad_time = _expiry(columns, fact.row, now)
+        unreadable[DELETED] += is_bad_flag
+        unreadable[EXPIRES] += is_bad_time
+        is_withdrawn = is_deleted or has_expired
         if fact.stored_row != fact.row:
-            is_withdrawn |= _withdrawal(columns, fact.stored_row)[0]
+            is_withdrawn |= (
+                _withdrawal(columns, fact.stored_row)[0] | _expiry(columns, fact.stored_row, now)[0]
+            )
         if is_withdrawn:
             _drop(facts, fact.main, WITHDRAWN)
         elif index >= listing.candidates and not columns.rows[fact.stored_row].is_catalogued:
@@ -189,28 +237,25 @@ def _drop_withdrawn(columns: Columns, listing: CandidateList, facts: Array, unre
 
 @allocating
 def gather_facts(
-    columns: Columns, listing: CandidateList, entries: Array, oldest: float, repeats: bool, unreadable: Array
+    columns: Columns,
+    listing: CandidateList,
+    entries: Array,
+    shown: Array,
+    oldest: float,
+    now: float,
+    unreadable: Array,
 ) -> Array:
     """A FACT for each entry of the listing, with every drop but those of exclusions and masks."""
     facts, slots = np.zeros(len(listing.keys), FACT), empty_slots(len(listing.keys))
     slot_facts = np.empty(len(slots), np.int32)
     _fill(columns, listing, facts)
     _keep_best_of_each(listing, facts, slots, slot_facts)
-    _drop_withdrawn(columns, listing, facts, unreadable)
-    _join_items(entries, oldest, repeats, facts, slots, slot_facts)
-    _join_creators(columns, entries, oldest, facts)
+    _drop_withdrawn(columns, listing, now, facts, unreadable)
+    _join_items(entries, oldest, facts, slots, slot_facts)
+    _drop_shown(shown, facts, slots, slot_facts)
+    _join_creators(columns, entries, oldest, now, facts)
+    _drop_muted_topics(columns, entries, now, facts)
     return facts
-
-
-@kernel
-def latest(entries: Array, kind: int, oldest: float, most: int) -> tuple[Array, Array]:
-    """The (keys, times) of the newest entries of a kind."""
-    keys, times, count = np.empty(most, np.int64), np.empty(most), 0
-    for entry in entries:
-        if entry.kind == kind and entry.time >= oldest and count < most:
-            keys[count], times[count] = entry.key, entry.time
-            count += 1
-    return keys[:count], times[:count]
 
 
 @allocating

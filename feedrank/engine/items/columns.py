@@ -17,6 +17,7 @@ ROW = np.dtype(
 # In a column of keys, the number is the key's weight. In a column of numbers, the key is a tag from below.
 # In both, NaN marks a value that cannot be read.
 VALUE = np.dtype([("key", np.int64), ("number", np.float64)])
+IS_NOT_A_QUANTITY = 1  # text that is not blank, and neither a number nor a time that can be placed
 IS_NUMBER = 1 << 16  # plus what a whole number lost when it became a float
 IS_TIME = 1 << 32  # in Unix seconds; plus the length of its day, for a date alone
 ROWS, VALUES, FLOATS = range(3)

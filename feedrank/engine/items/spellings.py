@@ -8,13 +8,13 @@ from functools import lru_cache
 import msgspec
 import numpy as np
 
-from feedrank.engine.items.columns import IS_NUMBER, IS_TIME, VALUE, Columns
+from feedrank.engine.items.columns import IS_NOT_A_QUANTITY, IS_NUMBER, IS_TIME, VALUE, Columns
 from feedrank.engine.items.packed_items import AS_NUMBER, AS_VALUE, AS_VECTOR, AS_WEIGHT, normalise
 from feedrank.jit import Array
 from feedrank.messages.item import vector_of
 from feedrank.messages.keys import BLANK, as_written, value_keys
 from feedrank.messages.times import as_datetime, seconds_of
-from feedrank.messages.values import as_flag, as_number
+from feedrank.messages.values import as_flag, as_number, is_blank
 
 _LONGEST_TIME = 100
 
@@ -57,7 +57,7 @@ def _quantity(raw: bytes, zone: tzinfo | None) -> tuple[int, float]:
         return IS_NUMBER, as_written(number)
     moment = as_datetime(text)
     if moment is None or not (moment.tzinfo or zone):
-        return BLANK, math.nan
+        return BLANK if is_blank(text) else IS_NOT_A_QUANTITY, math.nan
     moment = moment.replace(tzinfo=moment.tzinfo or zone)
     start, day_length = seconds_of(moment), 0.0
     if ":" not in text and moment.year < 9999:

@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from feedrank.engine.eligibility.facts import latest, rows_of
+from feedrank.engine.eligibility.facts import rows_of
 from feedrank.engine.eligibility.matching import EligibleCandidates
-from feedrank.engine.history import CLICKED, SEEN, History
+from feedrank.engine.history import History, latest_seen
 from feedrank.engine.items.columns import Columns
 from feedrank.engine.request_inputs import RequestInputs
 from feedrank.engine.scoring.intents import CLICKS_TO_LEARN_FROM, learn_intents, topics_of
@@ -13,6 +13,7 @@ from feedrank.engine.scoring.vectors import embeddings, nearest_similarities, tf
 from feedrank.engine.work import TooManyDimensions
 from feedrank.jit import Array, allocating
 from feedrank.jit.arrays import joined
+from feedrank.rules.compile.conditions import TOPICS
 from feedrank.rules.compile.plan import DiversitySettings, Plan, Weights
 from feedrank.selection.pool import Pool, TopicWeights, Vectors
 from feedrank.selection.proxies import first_proxies
@@ -20,8 +21,8 @@ from feedrank.selection.proxies import first_proxies
 
 def remembered_keys(history: History, plan: Plan) -> list[Array]:
     """The items besides the candidates that `pool_of` may look up."""
-    wanted = (SEEN, plan.settings.similar_last), (CLICKED, CLICKS_TO_LEARN_FROM * plan.settings.reads_intents)
-    keys = [latest(history.entries, kind, float(history.oldest), most)[0] for kind, most in wanted if most]
+    wanted = (False, plan.settings.similar_last), (True, CLICKS_TO_LEARN_FROM * plan.settings.reads_intents)
+    keys = [latest_seen(history.entries, clicks, history.oldest, most)[0] for clicks, most in wanted if most]
     return [*keys, np.array([pick.key for pick in history.tail])] if history.tail else keys
 
 
@@ -34,7 +35,7 @@ def _vectors(
         if vectors.dimensions > most_dimensions:
             raise TooManyDimensions(vectors.dimensions)
         return vectors
-    topics, _ = topics_of(columns, rows, settings.topics_column, np.empty(0, np.int64))
+    topics, _ = topics_of(columns, rows, TOPICS, np.empty(0, np.int64))
     if len(topics.intents) > most_dimensions:
         raise TooManyDimensions(len(topics.intents))
     return tf_idf(topics, candidates if len(rows) else 0)
@@ -42,12 +43,12 @@ def _vectors(
 
 @allocating
 def _topics(
-    columns: Columns, eligible: EligibleCandidates, rows: Array, inputs: RequestInputs, column: int
+    columns: Columns, eligible: EligibleCandidates, rows: Array, inputs: RequestInputs
 ) -> TopicWeights:
     wanted, shares = inputs.intents
     most_clicks = 0 if len(wanted) else CLICKS_TO_LEARN_FROM
-    clicked, times = latest(inputs.entries, CLICKED, inputs.oldest, most_clicks)
-    topics, ids = topics_of(columns, joined(rows, rows_of(columns, eligible.facts, clicked)), column, wanted)
+    clicked, times = latest_seen(inputs.entries, True, inputs.oldest, most_clicks)
+    topics, ids = topics_of(columns, joined(rows, rows_of(columns, eligible.facts, clicked)), TOPICS, wanted)
     for intent in range(len(ids)):
         topics.intents[ids[intent]] += shares[intent]
     if not len(wanted):
@@ -82,7 +83,7 @@ def pool_of(
     for index in range(count):
         rows[index] = eligible.facts[eligible.indices[index]].row
     rows = joined(rows, tail_rows)
-    seen, _ = latest(inputs.entries, SEEN, inputs.oldest, settings.similar_last)
+    seen, _ = latest_seen(inputs.entries, False, inputs.oldest, settings.similar_last)
     compared = (
         joined(rows, rows_of(columns, eligible.facts, seen))
         if settings.reads_vectors or len(seen)
@@ -90,7 +91,7 @@ def pool_of(
     )
     vectors = _vectors(columns, compared, count, settings, inputs.most_dimensions)
     if settings.reads_intents:
-        topics = _topics(columns, eligible, rows, inputs, settings.topics_column)
+        topics = _topics(columns, eligible, rows, inputs)
     else:
         topics = TopicWeights(rows[:0], rows[:0], relevance[:0], relevance[:0])
     size, strength, window = settings.size, settings.strength, settings.window

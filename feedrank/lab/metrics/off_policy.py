@@ -53,7 +53,7 @@ def outcomes(
     log, clicks = traffic.slates, defaultdict(list)
     assert log is not None
     for _, event in traffic.replay.events:
-        if event.type == "click" and event.stated_time is not None:
+        if event.effect.counts_as == "click" and event.stated_time is not None:
             clicks[event.owner, event.subject].append(event.stated_time)
     if not clicks:
         raise CannotMeasure("the estimate from --slates needs clicks with a `time` in --events")

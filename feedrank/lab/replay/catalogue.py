@@ -16,13 +16,13 @@ from feedrank.messages.candidates import Candidates
 from feedrank.messages.keys import id_keys, value_keys
 from feedrank.messages.times import unix_seconds
 from feedrank.messages.values import canonical, fold
-from feedrank.rules.compile.conditions import BUILT_IN_COLUMNS, TOPICS_COLUMN, ItemFields
-from feedrank.state.catalogue.items import FIELDS_AT, read_item
+from feedrank.rules.compile.conditions import BUILT_IN_COLUMNS, ItemFields
+from feedrank.state.catalogue.items import stored_items
+from feedrank.state.catalogue.record import FIELDS_AT, read_item
 from feedrank.state.keys import Keys
 from feedrank.state.store import Store
 
 _ITEMS_HELD = 50_000
-_COLUMNS = (*BUILT_IN_COLUMNS, TOPICS_COLUMN)
 
 
 class Item(NamedTuple):
@@ -39,7 +39,7 @@ class Catalogue:
     """The engine's reader gives each field its meaning. It keeps only keys, so the names are found here."""
 
     def __init__(self, store: Store, keys: Keys, zone: tzinfo | None) -> None:
-        self._store, self._keys, self._fields = store, keys, ItemFields(_COLUMNS, zone)
+        self._store, self._keys, self._fields = store, keys, ItemFields(BUILT_IN_COLUMNS, zone)
         self._held: dict[int, Item] = {}
 
     def items(self, keys: list[int]) -> list[Item]:
@@ -62,7 +62,7 @@ class Catalogue:
         return items
 
     def _read(self, keys: list[int], inline: list[bytes]) -> list[Item]:
-        records = [value or b"" for value in self._store.read(list(map(self._keys.item, keys)))]
+        records = stored_items(self._store, self._keys, keys)
         table, key_array = ItemTable(self._fields, 0), np.array(keys, np.int64)
         rows = table.add_records(records, key_array, np.zeros(len(keys), np.int32), FIELDS_AT)
         rows = table.add_records(inline, key_array, rows)
@@ -72,7 +72,7 @@ class Catalogue:
 def _item(columns: Columns, row: int, record: bytes, inline: bytes) -> Item:
     sent = msgspec.msgpack.decode(inline) if inline else {}
     fields = read_item(record).fields | {name: value for name, value in sent.items() if value is not None}
-    _, creators, _, published, topics = (
+    _, creators, _, topics, published, _ = (
         columns.values[first : first + max(0, count)].tolist() for first, count in columns.spans[row].tolist()
     )
     start, scale, dimensions = columns.rows[["vector", "scale", "dimensions"]].item(row)

@@ -8,11 +8,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from feedrank.engine.eligibility.facts import latest
-from feedrank.engine.history import CLICKED, History
+from feedrank.engine.history import latest_seen
 from feedrank.engine.rerank import Result
 from feedrank.engine.scoring.intents import CLICKS_TO_LEARN_FROM, learn_intents
 from feedrank.engine.scoring.scaling import scaled_by_ratio
+from feedrank.jit import Array
 from feedrank.lab.metrics import formulas
 from feedrank.lab.replay.catalogue import Catalogue, Item, topic_name
 from feedrank.lab.replay.lookup import grades_in
@@ -56,7 +56,7 @@ class MeasuredRequest:
         request: Request,
         traffic: Traffic,
         catalogue: Catalogue,
-        history: History,
+        history: tuple[Array, float],  # the user's recent entries, and the oldest time that counts
         popularity: Popularity,
     ) -> None:
         self.request, self.popularity, self._history = request, popularity, history
@@ -98,7 +98,8 @@ class MeasuredRequest:
         """The request's, else those that the engine would learn from the user's clicks."""
         if self.request.intents:
             return formulas.topic_shares(({topic_name(t): 1}, w) for t, w in self.request.intents.items())
-        keys, times = latest(self._history.entries, CLICKED, self._history.oldest, CLICKS_TO_LEARN_FROM)
+        entries, oldest = self._history
+        keys, times = latest_seen(entries, True, oldest, CLICKS_TO_LEARN_FROM)
         items, numbers = [*self.candidates, *self._catalogue.items(keys.tolist())], dict[str, int]()
         topics = TopicWeights(
             np.cumsum([0, *(len(item.topics) for item in items)], dtype=np.int32),

@@ -10,24 +10,18 @@ from dataclasses import replace
 
 from feedrank.engine.rulebook import Rulebook
 from feedrank.formats.files import Line
+from feedrank.jit import Array
 from feedrank.lab.replay.catalogue import Catalogue
 from feedrank.lab.replay.measured import MeasuredRequest, MeasuredSlate, Popularity
 from feedrank.lab.replay.traffic import NO_RULES, Traffic
 from feedrank.messages import BadInput, Event, Request
-from feedrank.messages.keys import id_keys
+from feedrank.messages.owner import visitor_of
 from feedrank.ops.replay import ReplayedRequest, Serve, serve_alone
 from feedrank.rules import Rules
 from feedrank.service import Answer, Options, Service
 from feedrank.state.catalogue.cache import ItemCache
-from feedrank.state.catalogue.counts import COUNTED_EVENTS
-from feedrank.state.users.session import NEW_SESSION
-from feedrank.state.users.user import User
-
-
-def _user_in(service: Service, owner: str, clock: float) -> User:
-    keys = service.keys.user(owner)
-    history, choices = service.store.read([keys.history, keys.choices])
-    return User(keys, history, choices, service.options.retention, clock)
+from feedrank.state.users.ledger import read_entries
+from feedrank.state.users.recent import RecentHistory
 
 
 class PairedReplay:
@@ -64,7 +58,6 @@ class PairedReplay:
         )
         for _, line, request in traffic.replay.arrivals(turns, self._apply_events):
             assert isinstance(request, Request)
-            history = _user_in(self._ranker, request.owner or "", request.now).history(request, NEW_SESSION)
             answers = self._ranker.rerank(
                 [replace(request, size=self._sizes.choose(request, True).plan.size)]
             )
@@ -72,25 +65,32 @@ class PairedReplay:
             answers += [serve(service, request) for service, serve in self._arms]
             results = [answer.result for answer in self._unrefused(line, answers) if answer.result]
             if len(results) == len(answers) and (results[0].slate.page == 1 or not traffic.first_pages):
-                measured = MeasuredRequest(request, traffic, self._catalogue, history, self._popularity)
+                measured = MeasuredRequest(
+                    request, traffic, self._catalogue, self._history(request), self._popularity
+                )
                 measured.ranker, *slates = map(measured.served, results)
                 yield measured, slates
 
     def _apply_events(self, events: Sequence[Event]) -> list[BadInput | None]:
         for event in events:
             self._unshared[event.owner].append(event)
-            if event.type in COUNTED_EVENTS:
+            if event.effect.counts_as:
                 self._popularity.count(event.subject)
         return self._ranker.apply_events(events)
 
     def _share_events(self, request: Request) -> None:
         """A service needs a user's events only once that user asks, and the items have counted them."""
-        if events := self._unshared.pop(request.owner or "", None):
-            keyed = list(zip(events, id_keys(event.subject for event in events).tolist(), strict=True))
+        own = self._unshared.pop(request.owner or "", [])
+        messages: list[Request | Event] = [request, *own]
+        visitors = dict.fromkeys(visitor_of(each.user_id, each.session_id) or "" for each in messages)
+        if events := [event for visitor in visitors for event in self._unshared.pop(visitor, ())] + own:
             for service, _ in self._arms:
-                user = _user_in(service, events[0].owner, request.now)
-                user.apply(keyed)
-                service.store.commit([commit for commit in [user.commit()] if commit])
+                service.apply_events(events, counts_items=False)
+
+    def _history(self, request: Request) -> tuple[Array, float]:
+        (value,) = self._ranker.store.read([self._ranker.keys.user(request.owner or "").history])
+        entries = RecentHistory(value if request.personalize else None).entries
+        return read_entries(entries), float(request.history_time - self._ranker.options.retention.history)
 
     def _unrefused(self, line: Line, answers: list[Answer | BadInput]) -> Iterator[Answer]:
         for answer in answers:

@@ -9,17 +9,22 @@ import msgspec
 
 from feedrank.engine.eligibility.context import context_of, judge, when_matcher
 from feedrank.engine.eligibility.facts import EXCLUDED
+from feedrank.engine.history import MUTED_TOPICS, MUTES
 from feedrank.messages import BadInput, Request, Slate, pack
 from feedrank.messages.candidates import read_candidates
-from feedrank.messages.keys import id_key
-from feedrank.messages.values import field_names
+from feedrank.messages.keys import id_key, id_keys, value_keys
+from feedrank.messages.owner import visitor_of
+from feedrank.messages.times import time_text, unix_seconds
+from feedrank.messages.values import as_flag, field_names
 from feedrank.rules.compile.conditions import Clause
 from feedrank.rules.compile.plan import Plan
 from feedrank.rules.model.rule_types.exclude import Exclude
 from feedrank.rules.model.rule_types.rule import Rule
 from feedrank.rules.model.where import Condition
 from feedrank.service.service import Service
-from feedrank.state.catalogue.items import read_item
+from feedrank.state.catalogue.items import stored_items
+from feedrank.state.catalogue.record import read_item
+from feedrank.state.users.choices import Choices
 
 type Entry = dict[str, Any]
 
@@ -30,7 +35,7 @@ CAUSES = {
     "duplicate": "is a second mention of a candidate",
     "withdrawn": "is withdrawn from the catalogue",
     "dismissed": "was dismissed by this user",
-    "muted": "is by a creator whom this user muted",
+    "muted": "has a creator or a topic that this user muted",
     "repeat": "was already shown in this session",
     "masked": "has a score so far below the others that it counts as masked",
     "excluded": "is excluded by {rule}",
@@ -43,6 +48,10 @@ CAUSES = {
 def _cause_of(entry: Entry) -> str:
     """For an entry of the slate's `absent`."""
     return CAUSES[entry["why"]].format(rule=entry["rule"] or "a later position")
+
+
+def _listed(value: Any) -> list[Any]:
+    return list(value) if isinstance(value, list | dict) else [value]
 
 
 def explain_slate(service: Service, request: Request) -> Explanation:
@@ -70,7 +79,7 @@ class Explanation:
 
     def catalogued(self, item_id: object) -> Entry:
         """The item's fields in the catalogue, if it is there."""
-        (value,) = self._service.store.read([self._service.keys.item(id_key(str(item_id)))])
+        (value,) = stored_items(self._service.store, self._service.keys, [id_key(str(item_id))])
         return read_item(value).fields
 
     def position_of(self, item_id: str) -> int | None:
@@ -96,9 +105,47 @@ class Explanation:
 
     def full_cause_of(self, entry: Entry) -> str:
         """For an entry of `absent`. If an exclusion failed closed, it also says what was not known."""
+        if detail := self._detail_of(entry):
+            return detail
         rule = next((each for each in self._plan.rules if each.name == entry["rule"]), None)
         unknown = next(self._unknowns(rule, entry), None) if rule and rule.fails_closed else None
         return _cause_of(entry) + (f", to be safe: {unknown}" if unknown else "")
+
+    def _detail_of(self, entry: Entry) -> str | None:
+        """The engine gives one cause for things that an operator would tell apart."""
+        if entry["why"] == "repeat" and self._plan.policy.feed:
+            return f"{CAUSES['repeat']}, here or on another surface of the feed {self._plan.policy.feed}"
+        if entry["why"] not in ("withdrawn", "muted"):
+            return None
+        stored, sent = self.catalogued(entry["id"]), self.candidates[entry["source_rank"] - 1]
+        if entry["why"] == "muted":
+            return self._mute_of(stored, sent)
+        end = sent.get("expires_at") or stored.get("expires_at")
+        if not end or stored.get("deleted") or as_flag(sent.get("deleted")):
+            return None
+        when = time_text(unix_seconds(end)) if isinstance(end, int | float) else end
+        return f"is withdrawn by its expires_at, {when}"
+
+    def _mute_of(self, *copies: Entry) -> str | None:
+        request = self.request
+        owners = filter(None, (request.owner, visitor_of(request.user_id, request.session_id)))
+        values = self._service.store.read([self._service.keys.user(owner).choices for owner in owners])
+        creators, topics = (
+            [each for fields in copies for each in _listed(fields.get(field))]
+            for field in ("creator", "topics")
+        )
+        muted = {MUTES: id_keys(creators), MUTED_TOPICS: value_keys(topics)}
+        for choice in (each for value in values for each in Choices(value).all()):
+            if choice.holds_at(request.now) and choice.key in muted.get(choice.kind, ()):
+                what = (
+                    "is by a creator whom"
+                    if choice.kind == MUTES
+                    else f"has the topic {choice.subject}, which"
+                )
+                return f"{what} this user muted" + (
+                    f" until {time_text(choice.until)}" if choice.until else ""
+                )
+        return None
 
     def _unknowns(self, rule: Rule, entry: Entry) -> Iterator[str]:
         """The engine says which conditions are not sure to hold. This only finds the words for them."""

@@ -8,13 +8,18 @@ from operator import itemgetter
 from pathlib import Path
 from typing import IO, NamedTuple
 
+import numpy as np
+
 from feedrank.formats.json_lines import Message, json_line, plain_item, unpacked
 from feedrank.messages import BadInput, Format, decode_event, decode_request
 from feedrank.messages.keys import id_keys
+from feedrank.messages.owner import visitor_of
 from feedrank.ops.recording.users import RecordedUser
-from feedrank.state.catalogue.items import read_item
-from feedrank.state.keys import Keys, digest
-from feedrank.state.store import Store
+from feedrank.state.catalogue.items import stored_items
+from feedrank.state.catalogue.record import read_item
+from feedrank.state.keys import digest
+from feedrank.state.users.archive import fingerprints
+from feedrank.state.users.users import Users
 
 REQUESTS, EVENTS, ITEMS, SLATES = (f"{name}.jsonl.gz" for name in ("requests", "events", "items", "slates"))
 _ITEMS_AT_ONCE = 1000
@@ -58,10 +63,11 @@ class _Kept(NamedTuple):
 class Recording:
     """Give it the requests, then the events and the answers. Every call may raise StoreUnavailable."""
 
-    def __init__(self, store: Store, keys: Keys, sample: Sample, spool: IO[bytes]) -> None:
-        self._store, self._keys, self._sample, self._spool = store, keys, sample, spool
+    def __init__(self, users: Users, sample: Sample, spool: IO[bytes]) -> None:
+        self._stored, self._sample, self._spool = users, sample, spool
         self._kept: list[_Kept] = []
         self._users: dict[str, RecordedUser] = {}
+        self._signed_in: dict[str, RecordedUser] = {}  # by the visitor whose session each was met in
         self._ids: dict[int, str] = {}  # of the candidates, by key
         self._answers: dict[tuple[bytes | None, str], Message | None] = {}
         self.unusable = 0
@@ -95,13 +101,16 @@ class Recording:
         self._answers[self._kept[-1].receipt] = None
         if request.owner is not None:
             if request.owner not in self._users:
-                self._users[request.owner] = RecordedUser(self._store, self._keys, request)
+                self._users[request.owner] = RecordedUser(self._stored, request)
             self._users[request.owner].since = min(self._users[request.owner].since, request.now)
+            if visitor := visitor_of(request.user_id, request.session_id):
+                self._signed_in.setdefault(visitor, self._users[request.owner])
 
     def add_event(self, delivery: ReceivedMessage) -> None:
         with suppress(BadInput):  # the worker did not apply it either
             event = decode_event(delivery.data, delivery.format, delivery.time)
-            if user := self._users.get(event.owner):
+            heir = None if event.type == "forget" else self._signed_in.get(event.owner)
+            if user := self._users.get(event.owner, heir):
                 user.add(event)
 
     def add_answer(self, delivery: ReceivedMessage) -> None:
@@ -116,9 +125,10 @@ class Recording:
     def save(self, folder: Path, pinned_ids: Iterable[str]) -> Saved:
         """Leaves out the users who were forgotten meanwhile, and requests that got an error for an answer."""
         users = {owner: user for owner, user in self._users.items() if not user.was_forgotten()}
-        events = sorted(
-            (e for user in users.values() for e in user.events(self._ids)), key=itemgetter("time")
+        names = dict(
+            zip(fingerprints(np.array(list(self._ids), np.int64)).tolist(), self._ids.values(), strict=True)
         )
+        events = sorted((e for user in users.values() for e in user.events(names)), key=itemgetter("time"))
         slates: list[Message | None] = []
         _write(folder / REQUESTS, self._requests(users, slates))
         _write(folder / SLATES, map(json_line, filter(None, slates)))
@@ -136,8 +146,8 @@ class Recording:
                 yield line
 
     def _items(self, item_keys: list[int]) -> Iterator[bytes]:
-        for names in batched(map(self._keys.item, item_keys), _ITEMS_AT_ONCE, strict=False):
-            for value in filter(None, self._store.read(names)):
+        for some in batched(item_keys, _ITEMS_AT_ONCE, strict=False):
+            for value in filter(None, stored_items(self._stored.store, self._stored.keys, list(some))):
                 try:
                     yield json_line(plain_item(read_item(value).fields))
                 except BadInput:

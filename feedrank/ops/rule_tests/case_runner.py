@@ -7,19 +7,22 @@ from feedrank.messages import BadInput, decode_event, decode_item, decode_reques
 from feedrank.ops.explain.explanation import Explanation, explain_slate
 from feedrank.ops.rule_tests.cases import Case, EarlierRequest, PastEvent
 from feedrank.rules import Rules
+from feedrank.service.options import Options
 from feedrank.service.service import Service
 from feedrank.state.memory import MemoryStore
 
 type Message = dict[str, Any]
 
-_USER = "tester"
+_USER, _SESSION = "tester", "now"
 _NEXT_SCORE = 0.99  # of the one before, where a test gives none
 
 
 class CaseRun:
     def __init__(self, case: Case, rules: Rules) -> None:
         self._case, self._now = case, time.time() if case.time is None else case.time
-        self._service = Service(MemoryStore(), rules, clock=lambda: self._now)
+        self._service = Service(
+            MemoryStore(), rules, Options(keeps_expired_items=True), clock=lambda: self._now
+        )
         self._experiments = _assignment(rules, case.experiments)
         self._candidates = self._scored(case.candidates)
 
@@ -45,6 +48,8 @@ class CaseRun:
 
     def _serve_earlier(self, earlier: EarlierRequest, number: int) -> None:
         request = self._request(earlier.page) | {"request_id": f"earlier {number}"}
+        if not earlier.signed_in:
+            request["user_id"] = None
         if earlier.surface is not None:
             request["surface"] = earlier.surface
         if earlier.candidates is not None:
@@ -67,7 +72,7 @@ class CaseRun:
     def _request(self, page: int) -> Message:
         keys = "surface", "context", "size", "followed", "intents", "personalize"
         fields = {key: getattr(self._case, key) for key in keys}
-        ids = {"request_id": page, "user_id": _USER, "session_id": "now"}
+        ids = {"request_id": page, "user_id": _USER, "session_id": _SESSION}
         return {
             **ids,
             **fields,
@@ -79,8 +84,10 @@ class CaseRun:
     def _apply_past(self, past: PastEvent, number: int) -> None:
         then = self._now - past.ago
         if past.type != "served":
-            subject = {"item_id": past.item_id, "creator": past.creator}
-            event = {"type": past.type, "user_id": _USER, **subject}
+            event = past.model_dump(include={"type", "item_id", "creator", "topic", "until", "surface"})
+            event["user_id"], event["event_id"] = _USER if past.signed_in else None, number
+            if past.surface is not None or not past.signed_in:
+                event["session_id"] = _SESSION
             _raise_first(self._service.apply_events([decode_event(pack(event), "msgpack", then)]))
             return
         sent = [each for each in self._candidates if each["id"] == past.item_id]

@@ -38,6 +38,7 @@ def _readers(zone: tzinfo | None) -> dict[str, Callable[[Any], object]]:
         "published_at": lambda value: (
             read_number(value) if is_number(value) else read_period(value, zone).start
         ),
+        "expires_at": lambda value: read_number(value) if is_number(value) else read_period(value, zone).end,
         "embedding": _read_numbers,
         "topics": _read_topics,
         "deleted": read_flag,

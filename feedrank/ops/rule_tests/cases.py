@@ -6,27 +6,34 @@ from typing import Annotated, NamedTuple
 
 from pydantic import Field, ValidationError
 
+from feedrank.messages.event_types import EVENT_TYPES
 from feedrank.ops.rule_tests.case_values import Entries, ItemFields, Listed, Mapped, Values
 from feedrank.rules.loader import parse_document, read_text
 from feedrank.rules.model.base import Model, findings_of
-from feedrank.rules.model.dates import Start
+from feedrank.rules.model.dates import End, Start
 from feedrank.rules.model.durations import Duration
 from feedrank.rules.model.scalars import Count, Flag, Fraction, Position, Text, choice
 from feedrank.rules.parse.document import ParsedFile
 from feedrank.rules.problems import Finding, KeyPath, RulesError, quoted, suggestion
 from feedrank.rules.ruleset import Rules
 
-ITEM_EVENTS = ("served", "impression", "click", "dismiss")
-CREATOR_EVENTS = ("follow", "unfollow", "mute", "unmute")
+# What a test's history can hold, with the keys that may say what each is about.
+_SUBJECTS = {"served": ("item_id",)} | {
+    name: each.subjects for name, each in EVENT_TYPES.items() if each.subjects
+}
 
 
 class PastEvent(Model):
     """An event of the test's user, or an item that an earlier session served to them."""
 
-    type: Annotated[str, choice((*ITEM_EVENTS, *CREATOR_EVENTS))]
+    type: Annotated[str, choice(tuple(_SUBJECTS))]
     item_id: Text | None = None
     creator: Text | None = None
+    topic: Text | None = None
     ago: Duration = 0
+    until: End | None = None
+    surface: Text | None = None  # an impression there is in the test's own session
+    signed_in: Flag = True
 
 
 class EarlierRequest(Model):
@@ -36,6 +43,7 @@ class EarlierRequest(Model):
     surface: Text | None = None
     candidates: Entries[ItemFields] | None = None
     ago: Duration = 0
+    signed_in: Flag = True
 
 
 class Expectation(Model):
@@ -135,11 +143,25 @@ def _mistakes(case: Case, path: KeyPath, rules: Rules) -> Iterator[Finding]:
         known = [each.label for each in rules.variants]
         yield from _unknown(typed, known, (*path, "experiments", index), "an experiment")
     for index, past in enumerate(case.history):
-        key = "item_id" if past.type in ITEM_EVENTS else "creator"
-        if getattr(past, key) is None:
-            yield Finding((*path, "history", index), f"{key} is missing", f"add {key}: with its value")
-        elif past.item_id:
-            yield from _unknown(past.item_id, ids, (*path, "history", index, key), "an item of this test")
+        yield from _mistakes_in_event(past, (*path, "history", index), ids)
+
+
+def _mistakes_in_event(past: PastEvent, path: KeyPath, ids: list[str]) -> Iterator[Finding]:
+    keys, effect = _SUBJECTS[past.type], EVENT_TYPES.get(past.type)
+    if all(getattr(past, key) is None for key in keys):
+        yield Finding(path, f"{' or '.join(keys)} is missing", f"add {keys[0]}: with its value")
+    elif past.item_id:
+        yield from _unknown(past.item_id, ids, (*path, "item_id"), "an item of this test")
+    if past.until is not None and not (effect and effect.takes_until):
+        yield Finding((*path, "until"), "only a mute can end", "remove it")
+    if past.surface is not None and not (effect and effect.counts_as == "impression"):
+        yield Finding(
+            (*path, "surface"), "only an impression or a skip counts as shown on a surface", "remove it"
+        )
+    if not (past.signed_in or effect):
+        yield Finding(
+            (*path, "signed_in"), "another session's visitor is not this user", "list it under earlier"
+        )
 
 
 def _unknown(typed: str, known: list[str], path: KeyPath, what: str) -> Iterator[Finding]:

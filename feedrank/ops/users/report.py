@@ -1,104 +1,156 @@
 """All that is stored about one user, in a form that JSON can hold."""
 
 import math
+from collections import Counter
 from collections.abc import Iterable
-from typing import Any
+from typing import Any, NamedTuple
 
-import msgspec
+import numpy as np
 
 from feedrank.engine import history as kinds
 from feedrank.jit import Array
 from feedrank.messages import Id
+from feedrank.messages.event_types import EVENT_NAMES, EVENT_TYPES
 from feedrank.messages.keys import id_keys
 from feedrank.messages.times import time_text
-from feedrank.state.catalogue.items import read_item
-from feedrank.state.keys import Keys
-from feedrank.state.store import STAMP_BYTES, Store
-from feedrank.state.users.choices import Choices, read_choices
+from feedrank.state.catalogue.items import stored_items
+from feedrank.state.catalogue.record import read_item
+from feedrank.state.users.archive import Archive, fingerprints, newest_of_each, times
+from feedrank.state.users.archiving import listed_keys, memory_of
+from feedrank.state.users.choices import Choice, Choices
 from feedrank.state.users.ledger import read_entries
-from feedrank.state.users.session import Session, read_session
+from feedrank.state.users.session import ANY_SURFACE, Session, Surface, read_session
+from feedrank.state.users.user import User
+from feedrank.state.users.users import Users
 
-_CHOICES = {"follows": kinds.FOLLOWS, "mutes": kinds.MUTES, "dismissals": kinds.DISMISSED}
-_ITEM_HISTORY = {"served": kinds.SERVED, "seen": kinds.SEEN, "clicked": kinds.CLICKED}
-_HISTORY = {**_ITEM_HISTORY, "creators_served": kinds.CREATOR_SERVED}
+type Entry = dict[str, Any]
 
-
-class _Placed(msgspec.Struct):
-    id: Id
-
-
-class _StoredSlate(msgspec.Struct):
-    request_id: Id
-    items: list[_Placed]
-    session_id: Id | None = None
+_CHOICES = {
+    "follows": kinds.FOLLOWS,
+    "mutes": kinds.MUTES,
+    "muted_topics": kinds.MUTED_TOPICS,
+    "dismissals": kinds.DISMISSED,
+}
 
 
-class _Names:
-    """History holds 64-bit keys. An id is known again only if something else still holds it."""
+class Names:
+    """History holds hashes. An id is known again only if something else still holds it."""
 
     def __init__(self) -> None:
         self._ids: dict[int, str] = {}
+        self._keys: dict[int, int] = {}  # by fingerprint
+
+    def learn_keys(self, keys: Array) -> None:
+        self._keys.update(zip(fingerprints(keys.copy()).tolist(), keys.tolist(), strict=True))
 
     def learn(self, ids: Iterable[Id]) -> None:
         texts = list(map(str, ids))
         self._ids.update(zip(id_keys(texts).tolist(), texts, strict=True))
+        self.learn_keys(id_keys(texts))
 
-    def learn_from_catalogue(self, store: Store, keys: Keys, item_keys: Iterable[int]) -> None:
-        for value in filter(None, store.read([keys.item(key) for key in set(item_keys)])):
+    def learn_from_catalogue(self, users: Users) -> None:
+        for value in filter(None, stored_items(users.store, users.keys, list(self._keys.values()))):
             fields = read_item(value).fields
             creators = fields.get("creator", [])
             self.learn([fields["id"], *(creators if isinstance(creators, list) else [creators])])
 
-    def of(self, key: int) -> dict[str, str]:
+    def of_key(self, key: int) -> Entry:
         return {"id": self._ids[key]} if key in self._ids else {"key": f"{key % 2**64:016x}"}
 
+    def of_fingerprint(self, fingerprint: int) -> Entry:
+        key = self._keys.get(fingerprint)
+        return {"fingerprint": f"{fingerprint:08x}"} if key is None else self.of_key(key)
 
-def report_on(store: Store, keys: Keys, owner: str) -> dict[str, Any] | None:
-    """None if nothing is stored. Lists run from the newest to the oldest."""
-    user_keys = keys.user(owner)
-    history, chosen = store.read([user_keys.history, user_keys.choices])
-    if history is None and chosen is None:
+
+class Remembered(NamedTuple):
+    user: User
+    past: Archive
+    choices: list[Choice]  # newest first
+    names: Names
+
+
+def remembered(users: Users, owner: str, clock: float) -> Remembered:
+    user, names = users.whole(users.keys.user(owner), clock), Names()
+    user.recent.sort(user.retention, 0.0, clock)
+    choices = sorted(Choices(user.read(user.keys.choices)).all(), key=lambda choice: -choice.time)
+    entries = read_entries(user.recent.entries)
+    names.learn_keys(entries["key"][np.isin(entries["kind"], [kinds.SERVED, *EVENT_NAMES])])
+    names.learn(choice.subject for choice in choices)
+    return Remembered(user, memory_of(user), choices, names)
+
+
+def report_on(users: Users, owner: str, clock: float, item_ids: Iterable[str] = ()) -> Entry | None:
+    """None if nothing is stored. Lists have the newest first. `item_ids` are named wherever they are met."""
+    user, past, choices, names = remembered(users, owner, clock)
+    if not any(map(user.read, (user.keys.status, user.keys.history, user.keys.choices))):
         return None
-    entries, choices = read_entries((history or b"")[STAMP_BYTES:]), Choices(read_choices(chosen))
-    stored = store.read([user_keys.session(key) for key in _keys(entries, kinds.STORED_SESSION)])
-    sessions = [read_session(value) for value in stored if value]
-    stored = store.read([user_keys.slate(key) for key in _keys(entries, kinds.STORED_SLATE)])
-    slates = [msgspec.msgpack.decode(value, type=_StoredSlate) for value in stored if value]
-
-    names = _Names()
-    names.learn(item.id for slate in slates for item in slate.items)
-    names.learn(subject for decided in choices.decisions.values() for subject in decided)
-    remembered = [key for kind in _ITEM_HISTORY.values() for key in _keys(entries, kind)]
-    names.learn_from_catalogue(store, keys, remembered + [key for each in sessions for key in _shown(each)])
+    listed = listed_keys(users, user)
+    live = [
+        (kind, value)
+        for kind, value in zip(listed.values(), users.store.read(list(listed)), strict=True)
+        if value
+    ]
+    sessions = [read_session(value) for kind, value in live if kind == kinds.STORED_SESSION]
+    for session in sessions:
+        names.learn_keys(np.frombuffer(b"".join(each.shown for each in session.surfaces.values()), np.int64))
+    names.learn(item_ids)
+    names.learn_from_catalogue(users)
+    entries, forgotten_at = read_entries(user.recent.entries), user.status.forgotten_at
+    clicks = [
+        marks for code, marks in past.events.items() if EVENT_TYPES[EVENT_NAMES[code]].counts_as == "click"
+    ]
+    creators = entries[entries["kind"] == kinds.CREATOR_SERVED].tolist()
     return {
-        "forgotten_at": time_text(choices.forgotten_at) if math.isfinite(choices.forgotten_at) else None,
-        **{name: _decisions(choices.decisions.get(kind, {})) for name, kind in _CHOICES.items()},
-        **{name: _history(entries[entries["kind"] == kind], names) for name, kind in _HISTORY.items()},
-        "counts_against_caps": len(_keys(entries, kinds.TIMED_TALLY)),
-        "event_ids": len(_keys(entries, kinds.EVENT_ID)),
+        "forgotten_at": time_text(forgotten_at) if math.isfinite(forgotten_at) else None,
+        "signed_in_at": time_text(user.status.signed_in_at) if user.status.heir else None,
+        **{
+            name: [_choice(each, clock) for each in choices if each.kind == kind]
+            for name, kind in _CHOICES.items()
+        },
+        "served": _items(past.served, names),
+        "seen": _items(newest_of_each(past.events.values()), names, _counts(past)),
+        "clicked": _items(newest_of_each(clicks), names),
+        "creators_served": [names.of_key(key) | {"time": time_text(time)} for key, time, _, _ in creators],
+        "counts_against_caps": len(read_entries(user.timed_tallies())),
+        "event_ids": int((entries["kind"] == kinds.EVENT_ID).sum()),
         "sessions": [_session(session, names) for session in sessions],
-        "slates": msgspec.to_builtins(slates),
+        "slates": sum(kind == kinds.STORED_SLATE for kind, _ in live),
     }
 
 
-def _keys(entries: Array, kind: int) -> list[int]:
-    keys: list[int] = entries["key"][entries["kind"] == kind].tolist()
-    return keys
+def _choice(choice: Choice, clock: float) -> Entry:
+    until = {"until": time_text(choice.until)} if choice.until else {}
+    return {"id": choice.subject, "time": time_text(choice.time), "in_force": choice.holds_at(clock), **until}
 
 
-def _shown(session: Session) -> list[int]:
-    return _keys(read_entries(session.entries), kinds.SHOWN)
+def _counts(past: Archive) -> dict[int, dict[str, int]]:
+    """By fingerprint, and then by the type of event."""
+    counts: dict[int, dict[str, int]] = {}
+    for code, marks in sorted(past.events.items()):
+        for fingerprint, count in Counter(fingerprints(marks).tolist()).items():
+            counts.setdefault(fingerprint, {})[EVENT_NAMES[code]] = count
+    return counts
 
 
-def _decisions(decided: dict[str, tuple[float, bool]]) -> list[dict[str, Any]]:
-    newest_first = sorted(decided.items(), key=lambda decision: -decision[1][0])
-    return [{"id": subject, "time": time_text(time), "in_force": on} for subject, (time, on) in newest_first]
+def _items(marks: Array, names: Names, counts: dict[int, dict[str, int]] | None = None) -> list[Entry]:
+    newest_first = sorted(zip(times(marks).tolist(), fingerprints(marks).tolist(), strict=True), reverse=True)
+    return [
+        names.of_fingerprint(item) | {"time": time_text(time)} | ({"events": counts[item]} if counts else {})
+        for time, item in newest_first
+    ]
 
 
-def _history(entries: Array, names: _Names) -> list[dict[str, str]]:
-    return [{**names.of(key), "time": time_text(time)} for key, time, _ in entries.tolist()]
+def _session(session: Session, names: Names) -> Entry:
+    """`pages` is the last page on the surface that was used last, and `shown` covers all of them."""
+    surfaces = [_surface(name, each, names) for name, each in reversed(session.surfaces.items())]
+    return {
+        "last_request": time_text(session.time),
+        "pages": surfaces[0]["pages"],
+        "shown": [item for surface in surfaces for item in surface["shown"]],
+        "surfaces": surfaces,
+    }
 
 
-def _session(session: Session, names: _Names) -> dict[str, Any]:
-    shown = [names.of(key) for key in _shown(session)]
-    return {"last_request": time_text(session.time), "pages": session.pages, "shown": shown}
+def _surface(name: str, surface: Surface, names: Names) -> Entry:
+    shown = list(map(names.of_key, np.frombuffer(surface.shown, np.int64)[::-1].tolist()))
+    return {"surface": "*" if name == ANY_SURFACE else name or None, "pages": surface.pages, "shown": shown}

@@ -33,9 +33,16 @@ class ItemFields(NamedTuple):
     zone: tzinfo | None
 
 
-BUILT_IN_COLUMNS = (key_column("id"), key_column("creator"), Column("deleted"), Column("published_at", True))
-ID, CREATOR, DELETED, PUBLISHED = range(4)
-TOPICS_COLUMN = Column("topics")
+# Always read, since any user may mute a creator or a topic, and any item may be withdrawn or expire.
+BUILT_IN_COLUMNS = (
+    key_column("id"),
+    key_column("creator"),
+    key_column("deleted"),
+    key_column("topics"),
+    Column("published_at", is_numeric=True),
+    Column("expires_at", is_numeric=True),
+)
+ID, CREATOR, DELETED, TOPICS, PUBLISHED, EXPIRES = range(6)
 
 NO_COLUMN = -1
 

@@ -52,7 +52,6 @@ class DiversitySettings(NamedTuple):
     reads_vectors: bool
     reads_intents: bool
     compares_topics: bool
-    topics_column: int
     similar_penalty: float
     similar_last: int  # 0 if the penalty is off
 
@@ -62,7 +61,6 @@ class Compiled(NamedTuple):
 
     weights: Weights
     settings: DiversitySettings
-    allows_repeats: bool
     exclusions: Array  # predicates
     limits: Array
     sources: Array
@@ -109,7 +107,8 @@ class Plan:
     def screening(self, rules: Sequence[Rule]) -> Plan:
         """A plan that fills no position. A preview under it shows which candidates these rules act on."""
         novelty = Novelty.model_construct(repeat_in_session=self.novelty.repeat_in_session)
-        policy = Policy().model_copy(update={"scores": self.policy.scores, "novelty": novelty})
+        kept = {"scores": self.policy.scores, "feed": self.policy.feed, "novelty": novelty}
+        policy = Policy().model_copy(update=kept)
         return Plan(policy, rules, 0, self.fields)
 
     def _predicate(self, *clause: Any) -> int:
@@ -127,7 +126,6 @@ class Plan:
         return Compiled(
             self.weights,
             self.settings,
-            self.novelty.repeat_in_session,
             np.array(exclusions, np.int64),
             np.array(list(map(limit_record, draft.limits)), LIMIT),
             np.array(sources, SOURCE),
@@ -147,7 +145,6 @@ class Plan:
             spec.reads_vectors or diversity.mmr > 0,
             spec.reads_topics,
             diversity.similarity == "topics",
-            self._column("topics" if reads_topics(self.policy) else None),
             float(similar.penalty) if similar else 0.0,
             similar.last if similar and similar.penalty else 0,
         )

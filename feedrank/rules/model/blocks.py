@@ -28,6 +28,7 @@ SCALINGS = ("ratio", "minmax", "rank")
 OFF_WORDS = ("off", "false", "no", "none")
 
 METHOD_KEYS = ("mmr", "clusters")  # of `diversity`. A method takes those that its spec lists
+MAX_SIMILAR_LAST = 100
 
 
 def off_is_null(value: object) -> object:
@@ -123,7 +124,7 @@ class Similar(Model):
     penalty: Fraction = Field(
         default=0.2, description="The share of relevance that a twin loses. Default: 0.2."
     )
-    last: Annotated[int, whole_number(1, 100)] = Field(
+    last: Annotated[int, whole_number(1, MAX_SIMILAR_LAST)] = Field(
         default=20, description="How many of the latest seen items to compare with. Default: 20."
     )
 

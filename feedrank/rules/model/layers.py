@@ -37,6 +37,9 @@ class Layer(Model):
     """Settings to change. Blocks merge by key and rules by name; a block set to null is off."""
 
     size: Position = Field(default=10, description="Items in a slate, unless the request says. Default: 10.")
+    feed: Switchable[Text] = Field(
+        default=None, description="Surfaces with the same feed avoid each other's items within a session."
+    )
     scores: Scores | None = Field(default=None, description="How the ranker's scores are scaled.")
     diversity: Switchable[Diversity] = Field(default=None, description="Spreads the slate over unlike items.")
     novelty: Switchable[Novelty] = Field(default=None, description="Lowers what the user has met before.")

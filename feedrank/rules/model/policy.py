@@ -21,6 +21,7 @@ class Policy(BaseModel):
     model_config = ConfigDict(frozen=True)
 
     size: int = 10
+    feed: str | None = None
     scores: Scores = Scores()
     diversity: Diversity | None = None
     novelty: Novelty | None = None

@@ -11,10 +11,12 @@ import numpy as np
 
 from feedrank.engine.items.table import ItemTable
 from feedrank.jit import Array
+from feedrank.messages import pack
 from feedrank.rules.compile.conditions import ItemFields
 from feedrank.state.catalogue.counts import COUNTS
 from feedrank.state.catalogue.eviction import compact, touch
-from feedrank.state.catalogue.items import FIELDS_AT
+from feedrank.state.catalogue.expiry import is_remnant, whole_records
+from feedrank.state.catalogue.record import FIELDS_AT
 from feedrank.state.keys import Keys
 from feedrank.state.store import Store
 
@@ -23,6 +25,8 @@ log = logging.getLogger(__name__)
 _MOST_CHANGES_TO_FOLLOW = 10_000
 _KEPT_WHEN_FULL = 0.7
 _ITEMS_AT_ONCE = 2048  # the table reserves room by the bytes that it is handed
+# Also for a request dated before the item expired, since the fields that rules would judge are gone.
+_EXPIRED = bytes(FIELDS_AT) + pack({"deleted": True})
 
 
 class ItemCache:
@@ -76,9 +80,10 @@ class ItemCache:
         values = self._store.read(
             names + [self._keys.counts(key) for key in listed] if self.with_counts else names
         )
+        records = whole_records(self._store, self._keys, listed, values[: len(keys)])
+        records = [_EXPIRED if record and is_remnant(record) else record for record in records]
         for first in range(0, len(keys), _ITEMS_AT_ONCE):
-            last = min(first + _ITEMS_AT_ONCE, len(keys))
-            self._add(keys[first:last], [value or b"" for value in values[first:last]])
+            self._add(keys[first : first + _ITEMS_AT_ONCE], records[first : first + _ITEMS_AT_ONCE])
         self._raise_counts(values[len(keys) :])
 
     def _add(self, keys: Array, records: list[bytes]) -> None:

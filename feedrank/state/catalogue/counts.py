@@ -11,13 +11,11 @@ from collections.abc import Iterable
 
 import numpy as np
 
-from feedrank.messages import Event
 from feedrank.state.catalogue.items import CHANGE_LIFETIME
-from feedrank.state.keys import Keys, digest
+from feedrank.state.keys import KeyedEvent, Keys
 from feedrank.state.retry import transact
-from feedrank.state.store import STAMP_BYTES, Commit, Store, Write, new_stamp, stamp_of
+from feedrank.state.store import STAMP_BYTES, Commit, Store, Write, new_stamp, replacing
 
-COUNTED_EVENTS = ("impression", "click")
 COUNTS = np.dtype([("key", "<i8"), ("impressions", "<i4"), ("clicks", "<i4")])
 _COUNTS = struct.Struct("<qii")
 _KEPT = 1024
@@ -48,12 +46,12 @@ def _estimate(sketch: bytearray) -> int:
     return min(2**31 - 1, max(_KEPT, round((_KEPT - 1) * 2**32 / int.from_bytes(sketch[-4:]))))
 
 
-def count_events(store: Store, keys: Keys, events: Iterable[tuple[Event, int]], lifetime: int) -> None:
-    """Count impressions and clicks, each given with its item's key."""
+def count_events(store: Store, keys: Keys, events: Iterable[KeyedEvent], lifetime: int) -> None:
+    """Each event must count as an impression or as a click."""
     tokens: dict[int, list[tuple[bool, bytes]]] = {}
-    for event, key in events:
-        token = (digest(event.identity) & 0xFFFFFFFF).to_bytes(4)
-        tokens.setdefault(key, []).append((event.type == "click", token))
+    for event, key, identity in events:
+        token = (identity & 0xFFFFFFFF).to_bytes(4)
+        tokens.setdefault(key, []).append((event.effect.counts_as == "click", token))
     changes: dict[int, bytes] = {}
 
     def attempt(work: dict[int, list[tuple[bool, bytes]]]) -> dict[int, Commit]:
@@ -65,9 +63,7 @@ def count_events(store: Store, keys: Keys, events: Iterable[tuple[Event, int]], 
                 packed = b"".join((_LENGTH.pack(len(impressions)), impressions, clicks))
                 if not value or packed != value[STAMP_BYTES:]:
                     sketch = Write(name, new_stamp() + packed, lifetime)
-                    commits[key] = Commit(
-                        stamp_of(value), [sketch, Write(keys.counts(key), changes[key], lifetime)]
-                    )
+                    commits[key] = replacing(value, sketch, Write(keys.counts(key), changes[key], lifetime))
         return commits
 
     transact(store, tokens, attempt)

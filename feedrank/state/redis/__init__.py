@@ -1,14 +1,16 @@
 """The store in Redis or Valkey: one server, a cluster, or the primary that sentinels name."""
 
 import threading
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 from feedrank.state.redis.address import RedisAddress, read_address
 from feedrank.state.redis.cluster import Cluster
-from feedrank.state.redis.commands import append_command, commit_command, read_command
+from feedrank.state.redis.commands import append_command, commit_command, lifetimes_command, read_command
 from feedrank.state.redis.link import Link
 from feedrank.state.redis.sentinel import WatchedPrimary
-from feedrank.state.store import Commit
+from feedrank.state.store import FOREVER, Commit
+
+_KEYS_AT_ONCE = 1000
 
 
 class RedisStore:
@@ -39,6 +41,23 @@ class RedisStore:
                 self._append(log, entry, lifetime, renumber=True)
                 self._losses_at_append[log] = losses
 
+    def scan(self, pattern: bytes) -> Iterator[list[bytes]]:
+        """Batches of the keys that match, from every primary. A key may come twice."""
+        for link in self._servers.primaries():
+            cursor = None
+            while cursor != b"0":
+                with self._turn:
+                    cursor, keys = link.call(
+                        (b"SCAN", cursor or 0, b"MATCH", pattern, b"COUNT", _KEYS_AT_ONCE)
+                    )
+                yield keys
+
+    def lifetimes(self, keys: Sequence[bytes]) -> list[int]:
+        """In seconds, or FOREVER."""
+        with self._turn:
+            left = self._servers.call_for(keys, lifetimes_command, bytes) if keys else []
+        return [FOREVER if seconds == -1 else max(1, seconds) for seconds in left]
+
     def close(self) -> None:
         with self._turn:
             self._servers.close()
@@ -48,7 +67,7 @@ class RedisStore:
 
 
 def _first_key(commit: Commit) -> bytes:
-    return commit.writes[0].key
+    return next(iter(commit.stamps))
 
 
 def _servers_at(address: RedisAddress) -> Link | Cluster | WatchedPrimary:

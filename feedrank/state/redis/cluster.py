@@ -55,6 +55,12 @@ class Cluster:
                 replies[index] = value
         return replies
 
+    def primaries(self) -> list[Link]:
+        self._owners = self._ask_for_owners()
+        if None in self._owners:
+            raise StoreUnavailable(f"no node of the Redis cluster serves slot {self._owners.index(None)}")
+        return list(filter(None, dict.fromkeys(self._owners)))
+
     def close(self) -> None:
         for link in self._links.values():
             link.close()

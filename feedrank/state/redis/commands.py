@@ -1,5 +1,6 @@
-"""The three commands that the store sends. Each replies with a list: a value for each key or commit."""
+"""The commands that the store sends. Each replies with a list: a value for each key or commit."""
 
+import struct
 from collections.abc import Sequence
 from hashlib import sha1
 
@@ -8,23 +9,40 @@ from feedrank.state.store import STAMP_BYTES, Commit
 type Command = tuple[bytes | int, ...]
 
 # The first line makes Redis refuse the whole script when it is out of memory, never half of it.
+# A log grows by SET, since APPEND would reserve twice the memory.
 _COMMIT = f"""#!lua
+local function stamp_of(name) return redis.call('GETRANGE', name, '0', '{STAMP_BYTES - 1}') end
 local made, key, argument = {{}}, 1, 1
 while key <= #KEYS do
-    local writes = tonumber(ARGV[argument + 1])
-    local unchanged = redis.call('GETRANGE', KEYS[key], '0', '{STAMP_BYTES - 1}') == ARGV[argument]
-    for write = 1, unchanged and writes or 0 do
-        local name = KEYS[key + write - 1]
+    local stamps, writes, logs = struct.unpack('<I4I4B', ARGV[argument])
+    local unchanged = true
+    for stamp = 1, stamps do
+        unchanged = unchanged and stamp_of(KEYS[key + stamp - 1]) == ARGV[argument + stamp]
+    end
+    key, argument = key + stamps, argument + 1 + stamps
+    for write = 0, unchanged and writes - 1 or -1 do
+        local name = KEYS[key + write]
         local value, lifetime = ARGV[argument + 2 * write], ARGV[argument + 2 * write + 1]
         if value == '' then redis.call('DEL', name)
         elseif lifetime == '0' then redis.call('SET', name, value)
         else redis.call('SET', name, value, 'EX', lifetime) end
     end
+    key, argument = key + writes, argument + 2 * writes
+    if unchanged and logs == 1 then
+        local stamp, length, value, addition, lifetime = unpack(ARGV, argument, argument + 4)
+        local found = stamp_of(KEYS[key])
+        if found ~= '' then
+            value = found == stamp and value .. redis.call('GETRANGE', KEYS[key], length, '-1')
+                or redis.call('GET', KEYS[key]) .. addition
+        end
+        redis.call('SET', KEYS[key], value, 'EX', lifetime)
+    end
     made[#made + 1] = unchanged and 1 or 0
-    key, argument = key + writes, argument + 2 + 2 * writes
+    key, argument = key + logs, argument + 5 * logs
 end
 return made
 """.encode()
+_COUNTS = struct.Struct("<IIB")
 
 _APPEND = b"""#!lua
 if ARGV[3] == '1' or not redis.call('GET', KEYS[1]) then
@@ -36,24 +54,39 @@ redis.call('SET', KEYS[1] .. ':' .. redis.call('GET', KEYS[1]), ARGV[1], 'EX', A
 return {1}
 """
 
+_LIFETIMES = b"""#!lua flags=no-writes
+local left = {}
+for number, key in ipairs(KEYS) do left[number] = redis.call('TTL', key) end
+return left
+"""
+
 _SOURCES: dict[bytes | int, bytes] = {
-    sha1(source, usedforsecurity=False).hexdigest().encode(): source for source in (_COMMIT, _APPEND)
+    sha1(source, usedforsecurity=False).hexdigest().encode(): source
+    for source in (_COMMIT, _APPEND, _LIFETIMES)
 }
-_COMMIT_SHA, _APPEND_SHA = _SOURCES
+_COMMIT_SHA, _APPEND_SHA, _LIFETIMES_SHA = _SOURCES
 
 
 def read_command(keys: Sequence[bytes]) -> Command:
     return (b"MGET", *keys)
 
 
+def lifetimes_command(keys: Sequence[bytes]) -> Command:
+    return (b"EVALSHA", _LIFETIMES_SHA, len(keys), *keys)
+
+
 def commit_command(commits: Sequence[Commit]) -> Command:
     keys: list[bytes] = []
     arguments: list[bytes | int] = []
-    for stamp, writes in commits:
-        arguments += stamp, len(writes)
+    for stamps, writes, log in commits:
+        keys += stamps
+        arguments += _COUNTS.pack(len(stamps), len(writes), log is not None), *stamps.values()
         for key, value, lifetime in writes:
             keys.append(key)
             arguments += value, lifetime
+        if log is not None:
+            keys.append(log.key)
+            arguments += log[1:]
     return (b"EVALSHA", _COMMIT_SHA, len(keys), *keys, *arguments)
 
 

@@ -58,6 +58,9 @@ class Link:
             raise self.failure(reply)
         return reply
 
+    def primaries(self) -> list[Link]:
+        return [self]
+
     def send(self, commands: Sequence[Command]) -> None:
         if self._is_owed_replies:  # they would be taken for the replies to these
             self.close()

@@ -51,6 +51,9 @@ class WatchedPrimary:
                 raise
         return successor.call(command)
 
+    def primaries(self) -> list[Link]:
+        return [self._find_primary()]
+
     def close(self) -> None:
         for link in filter(None, (self._primary, *self._sentinels)):
             link.close()

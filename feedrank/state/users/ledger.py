@@ -1,90 +1,39 @@
-"""Bounded lists of history entries, newest first. Adding an entry twice is the same as adding it once."""
+"""Lists of history entries, newest first. Adding an entry twice is the same as adding it once."""
 
 import struct
-from collections.abc import Iterable
-from dataclasses import dataclass
-from functools import cached_property
+from collections import Counter
 
 import numpy as np
 
 from feedrank.engine import history as kinds
-from feedrank.engine.history import ENTRY, KINDS
+from feedrank.engine.history import ENTRY, recency
 from feedrank.jit import Array, allocating, inline, kernel, with_fixed_types
 from feedrank.jit.arrays import falling_order
 from feedrank.jit.keys import empty_slots, mix, slot_of
-from feedrank.messages.times import CLOCK_SKEW
+from feedrank.messages.event_types import FIRST_CODE
 
-_ENTRY = struct.Struct("<qIB")
-DAY = 86400
-MAX_STORED_KEYS = 4096
-MAX_TALLIES = 20_000
-MAX_SESSION_ITEMS = 20_000
-# The kinds whose time is when something happened, not when it ends.
-PAST_KINDS = kinds.SERVED, kinds.SEEN, kinds.CLICKED, kinds.CREATOR_SERVED, kinds.EVENT_ID
-_TALLY_KINDS = kinds.TIMED_TALLY, kinds.SESSION_TALLY, kinds.WINDOW_TALLY
-
-
-@dataclass(frozen=True)
-class Retention:
-    """Lifetimes in seconds. At a `scale` of 1, a full history takes under 8 KB."""
-
-    history: int = 90 * DAY
-    session: int = DAY  # since its last request
-    slate: int = 3600  # how long a repeated request gets the same slate
-    scale: float = 1.0
-
-    @cached_property
-    def user_limits(self) -> Array:
-        limits = np.zeros(KINDS, np.int64)
-        recent = {
-            kinds.SERVED: 150,
-            kinds.SEEN: 220,
-            kinds.CLICKED: 50,
-            kinds.CREATOR_SERVED: 60,
-            kinds.EVENT_ID: 30,
-        }
-        limits[list(recent)] = [np.ceil(count * self.scale) for count in recent.values()]
-        limits[[kinds.STORED_SLATE, kinds.STORED_SESSION]] = MAX_STORED_KEYS
-        limits[kinds.TIMED_TALLY] = MAX_TALLIES
-        return limits
-
-
-SESSION_LIMITS = np.zeros(KINDS, np.int64)
-SESSION_LIMITS[[kinds.SHOWN, kinds.SESSION_TALLY, kinds.WINDOW_TALLY]] = MAX_SESSION_ITEMS, MAX_TALLIES, 5000
+packed_entry = struct.Struct("<qIBB").pack  # (key, time, kind, detail)
+LISTING_KINDS = kinds.STORED_SLATE, kinds.STORED_SESSION
 
 
 def read_entries(data: bytes) -> Array:
     return np.frombuffer(data, ENTRY)
 
 
-def packed_entries(entries: Iterable[tuple[int, int, int]]) -> bytes:
-    return b"".join([_ENTRY.pack(*entry) for entry in entries])
+def is_listing(entries: Array) -> Array:
+    """Which entries name another of the user's keys. The others say what happened."""
+    return np.isin(entries["kind"], LISTING_KINDS)
 
 
-@with_fixed_types
-@kernel
-def is_ahead(entries: Array, clock: float) -> bool:
-    """Format 1 can hold a producer's time as it was sent, however far ahead."""
-    for entry in entries:
-        if entry.time <= clock + CLOCK_SKEW:
-            break
-        if entry.kind in PAST_KINDS:
-            return True
-    return False
-
-
-def bounded(entries: Array, clock: float, longest_cap: int) -> Array:
-    """As if what is dated ahead had happened now. They are then out of order."""
-    repaired, is_tally = entries.copy(), entries["kind"] == kinds.TIMED_TALLY
-    for chosen, latest in ((np.isin(entries["kind"], PAST_KINDS), clock), (is_tally, clock + longest_cap)):
-        repaired["time"][chosen] = np.minimum(entries["time"][chosen], int(latest))
-    return repaired
+def tallies_of_both(first: bytes, second: bytes) -> bytes:
+    """Equal tallies each count, so the list that has more of one decides. Joining again changes nothing."""
+    both = Counter(read_entries(first).tolist()) | Counter(read_entries(second).tolist())
+    return b"".join(packed_entry(*entry) for entry in both.elements())
 
 
 @inline
 def _rank(entries: Array, index: int) -> int:
-    """Higher for newer. Within a second the key decides, so that the order of arrival never does."""
-    return int((np.int64(entries[index].time) << 31) | (entries[index].key & 0x7FFFFFFF))
+    return recency(entries[index].key, entries[index].time)
 
 
 @allocating
@@ -112,35 +61,33 @@ def _interleaved(stored: Array, added: Array) -> Array:
 
 @inline
 def _identity(entries: Array, index: int) -> int:
-    return mix(entries[index].kind, entries[index].key)
+    """Each event stands by itself, to be counted. Of anything else, the newest entry for a key is enough."""
+    entry = entries[index]
+    occasion = np.int64(entry.time) << 16 | np.int64(entry.detail) << 8 if entry.kind >= FIRST_CODE else 0
+    return mix(occasion | entry.kind, entry.key)
 
 
 @inline
-def _has_ended(entries: Array, index: int, oldest: float, now: float, clock: float) -> bool:
-    kind, time = entries[index].kind, entries[index].time
-    if kind == kinds.TIMED_TALLY:
-        return bool(time < now)
-    return bool(
-        time < clock if (kind == kinds.STORED_SLATE) | (kind == kinds.STORED_SESSION) else time < oldest
-    )
+def _has_ended(entries: Array, index: int, oldest: float, clock: float) -> bool:
+    is_a_key = (entries[index].kind == kinds.STORED_SLATE) | (entries[index].kind == kinds.STORED_SESSION)
+    return bool(entries[index].time < (clock if is_a_key else oldest))
 
 
 @with_fixed_types
 @kernel
-def merge(stored: Array, added: Array, limits: Array, oldest: float, now: float, clock: float) -> Array:
-    """Keep the newest `limits[kind]` entries of each kind. Apart from tallies, a key stands once in a kind.
+def merge(stored: Array, added: Array, limits: Array, oldest: float, clock: float) -> Array:
+    """The newest `limits[kind]` entries of each kind, as bytes.
 
-    Left out are history from before `oldest`, tallies that ended by `now`, and keys that expired by `clock`.
+    Left out are history from before `oldest`, and keys that expired by `clock`.
     """
     entries, room, count = _interleaved(stored, added), limits.copy(), 0
     renewed = empty_slots(len(added))  # only what is being added can stand twice
     for index in range(len(added)):
-        if added[index].kind not in _TALLY_KINDS:
-            renewed[slot_of(renewed, _identity(added, index))] = _identity(added, index)
+        renewed[slot_of(renewed, _identity(added, index))] = _identity(added, index)
     is_kept = np.zeros(len(renewed), np.bool_)
     for index in range(len(entries)):
         kind, slot = entries[index].kind, slot_of(renewed, _identity(entries, index))
-        if room[kind] and not is_kept[slot] and not _has_ended(entries, index, oldest, now, clock):
+        if room[kind] and not is_kept[slot] and not _has_ended(entries, index, oldest, clock):
             entries[count], is_kept[slot] = entries[index], renewed[slot] != 0
             count, room[kind] = count + 1, room[kind] - 1
-    return entries[:count]
+    return entries[:count].view(np.uint8)

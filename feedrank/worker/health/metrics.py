@@ -43,6 +43,11 @@ class Metrics:
         )
         for problem in ("unknown", "ambiguous"):
             self.unresolved_tombstones.labels(problem)
+        self._history_dropped = self._counter(
+            "history_dropped", "Entries that a bound pushed out too early.", "kind"
+        )
+        for kind in ("served", "seen", "caps", "session", "choices"):
+            self._history_dropped.labels(kind)
         self._unembedded = self._counter("unembedded", "Candidates without a usable embedding.")
         self._distance = self._counter("distance", "Sum of mean pairwise distances.", "order")
         self._distance_samples = self._counter("distance_samples", "Slates whose distances were measured.")
@@ -86,6 +91,11 @@ class Metrics:
         for before, after in filter(None, [result.distances for result in results]):
             _add(self._distance, {"score": before, "slate": after})
             self._distance_samples.inc()
+
+    def count_forgotten(self, dropped: dict[str, int]) -> None:
+        """Empties `dropped`."""
+        _add(self._history_dropped, dropped)
+        dropped.clear()
 
     def count_cache(self, cache: ItemCache) -> None:
         """New rules can bring a new cache, whose own counts start again."""

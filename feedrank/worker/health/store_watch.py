@@ -5,7 +5,7 @@ import logging
 import time
 
 from feedrank.state.format_version import FormatCheck
-from feedrank.state.store import FOREVER, Commit, Store, StoreUnavailable, Write
+from feedrank.state.store import FOREVER, Store, StoreUnavailable, Write, replacing
 from feedrank.worker.health.metrics import Metrics
 
 log = logging.getLogger(__name__)
@@ -19,13 +19,13 @@ class StoreWatch:
         self._store, self._metrics = store, metrics
         self._format = FormatCheck(store, namespace)
         # Deletes a key that never exists. A Redis that is full or read-only refuses even that.
-        self._empty_write = Commit(b"", [Write(namespace.encode() + b":probe", b"", FOREVER)])
+        self._empty_write = replacing(None, Write(namespace.encode() + b":probe", b"", FOREVER))
         self._due_at = 0.0
         self._probe: asyncio.Future[None] | None = None
         self.outage: str | None = None
 
     def check_if_due(self) -> None:
-        """Blocks. Raises `StoreUnavailable` and `NewerFormat`."""
+        """Blocks. Raises `StoreUnavailable` and `OtherFormat`."""
         if time.monotonic() < self._due_at:
             return
         self._store.commit([self._empty_write])

@@ -5,7 +5,7 @@ import pytest
 
 from feedrank.state.redis.address import read_address
 from feedrank.state.settings import StoreSettings
-from feedrank.state.store import Commit, StoreUnavailable, Write
+from feedrank.state.store import StoreUnavailable, Write, replacing
 from tests.services import free_port
 from tests.services.redis_setups import Node
 from tests.state.scenario import ITEMS, Feed, feedrank, ids_in, json_lines, one_line, request
@@ -52,7 +52,7 @@ def test_a_late_reply_is_not_taken_for_the_next(node, open_store):
 
 def test_threads_that_share_a_store_get_their_own_replies(node, open_store):
     store, keys = open_store(node.url), [b"%d" % number for number in range(2000)]
-    store.commit([Commit(b"", [Write(key, key, 60)]) for key in keys])
+    store.commit([replacing(None, Write(key, key, 60)) for key in keys])
     with ThreadPoolExecutor(4) as threads:
         assert list(threads.map(lambda key: store.read([key])[0], keys)) == keys
 

@@ -1,0 +1,38 @@
+"""`feedrank state`: the data in Redis as a whole."""
+
+from contextlib import closing
+
+import typer
+
+from feedrank.cli.options.connections import Namespace, RedisUrl, store_settings
+from feedrank.cli.views.progress import show_progress
+from feedrank.cli.views.terminal import fail
+from feedrank.cli.views.wording import counted
+lazy from feedrank.state.format_version import FORMAT_VERSION, OtherFormat, format_key
+lazy from feedrank.state.migration.migrate import Migration, UnreadableKey
+lazy from feedrank.state.store import StoreUnavailable
+
+app = typer.Typer(help="Look after the data in Redis.", no_args_is_help=True)
+
+
+@app.command()
+def migrate(redis_url: RedisUrl = None, namespace: Namespace = None) -> None:
+    """Convert what an earlier release stored. Stop its workers first. If it is cut short, run it again."""
+    settings = store_settings(redis_url, namespace)
+    data = f"the data under {settings.namespace}:"
+    try:
+        with closing(settings.open_store()) as store:
+            migration = Migration(store, settings.namespace, settings.retention)
+            if not migration.begin():
+                # A typo in the namespace must not look like a finished upgrade.
+                is_empty = store.read([format_key(settings.namespace)]) == [None]
+                typer.echo(
+                    f"nothing is stored in the namespace {settings.namespace}"
+                    if is_empty
+                    else f"{data} already has format {FORMAT_VERSION}"
+                )
+                return
+            count = sum(1 for _ in show_progress(migration, "keys", logs=True))
+    except (OtherFormat, StoreUnavailable, UnreadableKey) as error:
+        fail(str(error))
+    typer.echo(f"went through {counted(count, 'key')}; {data} now has format {FORMAT_VERSION}")

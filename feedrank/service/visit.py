@@ -1,0 +1,134 @@
+"""One request with its user: the keys that it reads, what the engine is told, and what it records."""
+
+import numpy as np
+
+from feedrank.engine.history import FOLLOWS, TIMED_TALLY, History
+from feedrank.engine.rerank import Result
+from feedrank.engine.rulebook import ChosenPlan, Rulebook
+from feedrank.messages import Request
+from feedrank.messages.owner import visitor_of
+from feedrank.state.keys import Keys, private_session_digest, repeat_digest, request_digest, session_digest
+from feedrank.state.users.choices import choice_entries
+from feedrank.state.users.ledger import read_entries
+from feedrank.state.users.session import (
+    NEW_SESSION,
+    Session,
+    Surface,
+    read_session,
+    starts_anew,
+    surface_name,
+)
+from feedrank.state.users.sign_in import has_something_to_give
+from feedrank.state.users.slates import StoredSlate, packed_slate
+from feedrank.state.users.user import User
+
+_NO_ENTRIES, _NO_KEYS = read_entries(b""), np.frombuffer(b"", np.int64)
+
+
+class Visit:
+    """`keys` are those under which it is recorded: the user's, or for `personalize: false` the session's."""
+
+    def __init__(self, order: int, request: Request, keys: Keys, reads_caps: bool) -> None:
+        self.order, self.request = order, request
+        by_id = request_digest(request)
+        self.keys = own = keys.user(request.owner or f"request:{request.request_id}")
+        visitor = visitor_of(request.user_id, request.session_id)
+        self.visitor = keys.user(visitor) if visitor else None
+        self.is_personal = request.personalize and request.owner is not None
+        self.session: int | None = None
+        if self.is_personal:
+            self.session = session_digest(request.session_id)
+        elif request.session_id not in (None, ""):
+            self.keys = self.visitor or own
+            self.session = private_session_digest(request.session_id, request.user_id)
+        self._slate = repeat_digest(request, by_id)
+        # Format 1 knew a slate by its request's id alone, and the migration can give it no other name.
+        self._slate_key, self._migrated_key = self.keys.slate(self._slate), own.slate(by_id)
+        self._choice_keys = [own.choices, self.visitor.choices] if self.visitor else [own.choices]
+        self._session_keys = [] if self.session is None else [self.keys.session(self.session)]
+        self.names = [
+            self._slate_key,
+            self._migrated_key,
+            self.keys.status,
+            self.keys.history,
+            *self._choice_keys,
+        ]
+        if self.visitor and self.is_personal:
+            self.names.append(self.visitor.history)
+        elif self.visitor:  # unpersonalised pages also carry on when the session gains a user
+            self._session_keys.append(self.keys.session(private_session_digest(request.session_id, None)))
+        self.names += self._session_keys
+        self._reads_caps = reads_caps and self.is_personal
+        if self._reads_caps:
+            self.names.append(own.caps)
+        self.recalled = b""  # the entries that the archive has for its candidates
+
+    def stored_slate(self, user: User) -> StoredSlate | None:
+        if value := user.read(self._slate_key):
+            return StoredSlate(value, self.request)
+        if value := user.read(self._migrated_key):
+            slate = StoredSlate(value, self.request)
+            return slate if slate.fits_the_candidates() else None
+        return None
+
+    def signs_in(self, user: User) -> bool:
+        """Whether the session has a history from before it had this user."""
+        if not (self.visitor and self.is_personal):
+            return False
+        history, choices = user.read(self.visitor.history), user.read(self.visitor.choices)
+        return bool(history or choices) and has_something_to_give(history, choices)
+
+    def session_before(self, user: User) -> tuple[Session, Surface]:
+        value = next(filter(None, map(user.read, self._session_keys)), None)
+        return read_session(value).before(self.request, user.retention.session)
+
+    def history(
+        self, user: User, rulebook: Rulebook, choice: ChosenPlan, session: Session, surface: Surface
+    ) -> History:
+        request, plan = self.request, choice.plan
+        entries = b"".join([choice_entries(user.read(key)) for key in self._choice_keys])
+        if self.is_personal:
+            entries = b"".join((entries, user.recent.entries, self.recalled))
+        elif entries:  # mutes and dismissals hold even so
+            entries = read_entries(entries)[read_entries(entries)["kind"] != FOLLOWS].tobytes()
+        shown = b"" if plan.novelty.repeat_in_session else surface.shown
+        if plan.policy.feed and session is not NEW_SESSION:
+            others = session.others_than(surface_name(request.surface))
+            rows = rulebook.surfaces_sharing(plan.policy.feed, others, choice.experiments)
+            shown = b"".join((shown, *(session.surfaces[row].shown for row in rows)))
+        tallies = session.tallies + surface.tallies + (user.timed_tallies() if self._reads_caps else b"")
+        return History(
+            read_entries(entries),
+            float(request.history_time - user.retention.history),
+            np.frombuffer(shown, np.int64) if shown else _NO_KEYS,
+            read_entries(tallies) if tallies else _NO_ENTRIES,
+            surface.length,
+            surface.tail,
+        )
+
+    def record(
+        self, user: User, result: Result, session: Session, surface: Surface, guards_session: bool
+    ) -> None:
+        request = self.request
+        user.put(self._slate_key, packed_slate(result.slate, request.candidates), user.retention.slate)
+        # Where the slate took nothing from the session, two workers need not wait for each other.
+        guards_session &= self.session is not None and not (
+            starts_anew(request) and not result.plan.policy.feed
+        )
+        if not guards_session:  # or two workers with the same request could both record it
+            user.guard(self._slate_key)
+        if self.session is None:
+            return
+        user.list_slate(self._slate)
+        user.save_session(self.session, session.after(request, surface, result), guards_session)
+        # A request from before the user was forgotten must not bring history back when it is replayed.
+        if self.is_personal and request.history_time > user.status.forgotten_at:
+            user.recent.add(result.entries)
+            if result.tallies:
+                self._count_against_caps(user, result.tallies)
+        user.recent.sort(user.retention, request.history_time, user.clock)
+
+    def _count_against_caps(self, user: User, tallies: bytes) -> None:
+        entries = read_entries(tallies)
+        if timed := entries[entries["kind"] == TIMED_TALLY].tobytes():
+            user.save_timed_tallies(user.timed_tallies() + timed, self.request.history_time)

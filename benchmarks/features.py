@@ -17,7 +17,7 @@ from benchmarks.report import print_heading, print_table
 from feedrank.messages import decode_event, decode_item, decode_request, encode_answer
 from feedrank.rules import rules_from_mapping
 from feedrank.selection.methods import METHODS
-from feedrank.service import Options, Retention, Service
+from feedrank.service import Service
 from feedrank.state.memory import MemoryStore
 
 CANDIDATES = (50, 500, 5000)
@@ -33,7 +33,7 @@ class Feature:
     request: dict = field(default_factory=dict)
     format: str = "msgpack"
     id_of: Callable[[int], object] = "i{}".format
-    history_scale: int = 1
+    clicks: int = 250
 
 
 def rules(*entries: dict) -> dict:
@@ -58,8 +58,8 @@ FEATURES = {
     "mmr, window 4": Feature({"diversity": {"window": 4}}),
     "mmr, TF-IDF topics": Feature({"diversity": {"similarity": "topics"}}),
     "scores by rank, per region": Feature({"scores": {"method": "rank", "per": "region"}}),
-    "all novelty terms, full history": Feature(NOVELTY),
-    "the same, ten times the history": Feature(NOVELTY, history_scale=10),
+    "all novelty terms, 250 clicks": Feature(NOVELTY),
+    "the same, 10,000 clicks": Feature(NOVELTY, clicks=10_000),
     "freshness and two exploration slots": Feature(
         {"freshness": {"boost": 0.2}, "exploration": {"positions": [4, 9], "max_age": "2d"}}
     ),
@@ -109,16 +109,17 @@ def make_items() -> list[dict]:
 
 
 def make_service(feature: Feature, items: list[dict]) -> Service:
-    options = Options(retention=Retention(scale=feature.history_scale))
-    service = Service(MemoryStore(), rules_from_mapping({"version": 1} | feature.rules), options)
+    service = Service(MemoryStore(), rules_from_mapping({"version": 1} | feature.rules))
     updates = (msgpack.packb(item | {"id": feature.id_of(number)}) for number, item in enumerate(items))
     service.apply_items([decode_item(update, "msgpack", NOW) for update in updates])
     for user in range(USERS):
         clicks = (
             {"type": "click", "user_id": user, "item_id": feature.id_of(user + 7 * n), "time": NOW - n}
-            for n in range(250 * feature.history_scale)
+            for n in range(feature.clicks)
         )
-        service.apply_events([decode_event(msgpack.packb(click), "msgpack", NOW) for click in clicks])
+        service.apply_events(
+            [decode_event(msgpack.packb(click), "msgpack", NOW) for click in clicks], counts_items=False
+        )
     return service
 
 

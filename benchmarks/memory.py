@@ -1,4 +1,4 @@
-"""Memory for cached items and for a user's history, and what a cache miss costs. On a real Redis."""
+"""Memory for cached items, and what a cache miss costs. On a real Redis."""
 
 import resource
 import time
@@ -12,7 +12,7 @@ import redis
 
 from benchmarks.contenders import RULES
 from benchmarks.report import print_heading, print_table
-from feedrank.messages import decode_event, decode_item, decode_request, pack
+from feedrank.messages import decode_item, decode_request, pack
 from feedrank.rules import load_rules
 from feedrank.service import Options, Service
 from feedrank.state.redis import RedisStore
@@ -64,28 +64,9 @@ def cache_row(url: str, redis_pid: int, cache_bytes: int) -> list[str]:
     ]
 
 
-def user_bytes(url: str) -> dict[str, int]:
-    """Every list of one user's history is full, with ids as long as UUIDs."""
-    service, now = Service(RedisStore(url), load_rules(None), Options(namespace="one")), time.time()
-    clicks = ({"type": "click", "user_id": "u", "item_id": f"{n:036}", "event_id": n} for n in range(1000))
-    service.apply_events([decode_event(pack(click), "msgpack", now) for click in clicks])
-    for page in range(20):
-        candidates = [{"id": f"{page}-{n:033}", "creator": f"{page}-{n}", "score": 1} for n in range(10)]
-        request = {"request_id": page, "user_id": "u", "session_id": "s", "page": 1, "candidates": candidates}
-        service.rerank([decode_request(pack(request), "msgpack", now)])
-    with redis.Redis.from_url(url) as client:
-        return {
-            key.split(b":")[4].decode(): client.memory_usage(key) for key in client.scan_iter("one:*:user:*")
-        }
-
-
 def main() -> None:
     print_heading(f"Memory: {ITEMS:,} items of {DIMENSIONS} dimensions")
     with TemporaryDirectory() as folder, RedisServer(folder) as server:
-        print_table(
-            ["a user's key", "bytes in Redis"],
-            [[k, f"{n:,}"] for k, n in sorted(user_bytes(server.url).items())],
-        )
         load_catalogue(server.url)
         with redis.Redis.from_url(server.url) as client:
             print(f"Redis holds the catalogue in {client.info('memory')['used_memory'] / MB:,.0f} MB.")

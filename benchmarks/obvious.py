@@ -26,7 +26,7 @@ STRENGTH = 0.3
 CREATOR_CAP = 2
 SEEN_PENALTY = 0.8
 SEEN_HALF_LIFE = 7 * 86400
-# As much history as feedrank keeps.
+# A short history, which spares this build any cost for the 10,000 items that feedrank keeps.
 SEEN_KEPT = 220
 HISTORY_SECONDS = 90 * 86400
 SESSION_SECONDS = 86400

@@ -164,3 +164,14 @@ tests:
           - exp_labels: {job: f, severity: warning}
             exp_annotations:
               summary: A tombstone could name several items, and withdrew them all. The log has its key.
+  - interval: 1m
+    input_series:
+      - {series: 'feedrank_history_dropped_total{job="f", kind="seen"}', values: 0x9 400x70 400+50x90}
+    alert_rule_test:
+      - {alertname: FeedrankHistoryDropped, eval_time: 75m}
+      - alertname: FeedrankHistoryDropped
+        eval_time: 160m
+        exp_alerts:
+          - exp_labels: {job: f, kind: seen, severity: warning}
+            exp_annotations:
+              summary: A bound keeps dropping what rules still need. Look for an id that many people share.

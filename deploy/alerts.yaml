@@ -83,3 +83,9 @@ groups:
         labels: {severity: warning}
         annotations:
           summary: A tombstone could name several items, and withdrew them all. The log has its key.
+      - alert: FeedrankHistoryDropped
+        expr: sum by (job, kind) (rate(feedrank_history_dropped_total[15m])) > 0
+        for: 1h
+        labels: {severity: warning}
+        annotations:
+          summary: A bound keeps dropping what rules still need. Look for an id that many people share.

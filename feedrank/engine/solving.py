@@ -111,8 +111,16 @@ def _screen(
     unreadable: Array,
 ) -> EligibleCandidates:
     """Who is eligible, with which scaled score."""
+    penalises_creators = plan.weights.creator[0] > 0
     facts = gather_facts(
-        columns, listing, inputs.entries, inputs.shown, inputs.oldest, inputs.now, unreadable
+        columns,
+        listing,
+        inputs.entries,
+        inputs.shown,
+        inputs.oldest,
+        inputs.now,
+        penalises_creators,
+        unreadable,
     )
     matches = match(columns, program, facts, inputs.now, unreadable)
     exclude(facts, matches, plan.exclusions)

@@ -50,8 +50,8 @@ class Candidates(NamedTuple):
     key_sum: int  # the same for the same ids, in any order
 
     def echoes(self, indices: list[int]) -> list[Echo]:
-        packed, start = self.packed, self.starts.item
-        maps = [packed[start(index) : start(index + 1)] for index in indices]
+        packed, starts = self.packed, self.starts.data
+        maps = [packed[starts[index] : starts[index + 1]] for index in indices]
         echoes = _echoes.decode(b"".join((b"\xdc", len(maps).to_bytes(2), *maps)))
         for echo in echoes:
             if type(echo.score) is not float:

@@ -14,4 +14,4 @@ def owner_of(user_id: Id | None, session_id: Id | None) -> str | None:
 
 def visitor_of(user_id: Id | None, session_id: Id | None) -> str | None:
     """For a user in a session: the owner of what that session did without a `user_id`."""
-    return None if user_id is None or user_id == "" else owner_of(None, session_id)
+    return None if user_id in (None, "") or session_id in (None, "") else f"session:{session_id}"

@@ -10,7 +10,7 @@ import msgspec
 from feedrank.messages.candidates import Candidates, read_candidates
 from feedrank.messages.encoding import Format, Id, to_msgpack, unpack
 from feedrank.messages.errors import MAX_MESSAGE_BYTES, MAX_SIZE, BadInput, over_limit
-from feedrank.messages.owner import owner_of
+from feedrank.messages.owner import owner_of, visitor_of
 from feedrank.messages.times import read_message_time, read_optional_time
 from feedrank.messages.values import read_flag
 
@@ -48,6 +48,7 @@ class Request:
     user_id: Id | None
     session_id: Id | None
     owner: str | None  # whose history this is
+    visitor: str | None  # see `visitor_of`
     now: float  # as the sender says: schedules and items' ages go by this
     history_time: float  # the same, but no later than its receipt: all that is stored goes by this
     deadline: float | None
@@ -86,6 +87,7 @@ def _checked(fields: _Fields, received_at: float) -> Request:
         fields.user_id,
         fields.session_id,
         owner_of(fields.user_id, fields.session_id),
+        visitor_of(fields.user_id, fields.session_id),
         now,
         min(now, received_at),
         read_optional_time(fields.deadline, "deadline"),

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from itertools import chain
 from typing import NamedTuple
 
 import numpy as np
@@ -45,6 +46,7 @@ class Setup(NamedTuple):
     options: Options
 
 
+type _Prepared = tuple[Session, Surface, History, ChosenPlan]
 type _Work = dict[bytes, list[Visit]]  # by the digest of the user under whom they are recorded
 
 
@@ -56,10 +58,11 @@ class RequestBatch:
     ) -> None:
         self._is_measured = self._is_degraded = self._is_preview = False
         self._setup, self._clock, self._plan = setup, clock, plan
-        keys, reads_caps = setup.users.keys, setup.rulebook.has_timed_caps
-        self._visits = [Visit(order, request, keys, reads_caps) for order, request in enumerate(requests)]
+        users, reads_caps = setup.users, setup.rulebook.has_timed_caps
+        self._visits = [Visit(order, request, users, reads_caps) for order, request in enumerate(requests)]
         self._answers: dict[int, Answer | BadInput] = {}
         self._full: dict[bytes, UserKeys] = {}
+        self._prepared: dict[Visit, _Prepared] = {}  # good until something is recorded for the visit's user
 
     def answers(self) -> list[Answer | BadInput]:
         users, work = self._setup.users, dict[bytes, list[Visit]]()
@@ -88,6 +91,7 @@ class RequestBatch:
         if any(visit.signs_in(user) for user, visit in pairs):
             users, pairs = self._after_signing_in(work, pairs)
         self._recall(pairs)
+        self._prepared.clear()
         self._setup.cache.hold([keys for pair in pairs for keys in self._wanted_items(*pair)])
         for user, visit in pairs:
             guards_session = not losses or losses.get(user.keys.user, 0) < SHARED_AFTER_LOSSES
@@ -98,8 +102,13 @@ class RequestBatch:
 
     def _read(self, work: _Work) -> dict[bytes, User]:
         users, cache = self._setup.users, self._setup.cache
-        names = dict.fromkeys([name for visits in work.values() for visit in visits for name in visit.names])
-        values = users.values([*cache.logs, *names])
+        names = list(cache.logs)
+        for visit in chain.from_iterable(work.values()):
+            names += visit.names
+        if users.may_have_migrated_slates:
+            names.append(users.keys.migrated_slates)
+        values = users.values(list(dict.fromkeys(names)))
+        users.may_have_migrated_slates = bool(values.get(users.keys.migrated_slates))
         cache.catch_up([values[log] for log in cache.logs])
         return {name: users.user(visits[0].keys, values, self._clock) for name, visits in work.items()}
 
@@ -144,7 +153,7 @@ class RequestBatch:
     def _stored_slate(self, user: User, visit: Visit) -> StoredSlate | None:
         return None if self._is_preview else visit.stored_slate(user)
 
-    def _prepare(self, user: User, visit: Visit) -> tuple[Session, Surface, History, ChosenPlan]:
+    def _prepare(self, user: User, visit: Visit) -> _Prepared:
         (session, surface), rulebook = visit.session_before(user), self._setup.rulebook
         choice = rulebook.choose(visit.request, surface.page_of(visit.request) == 1)
         if self._plan:
@@ -156,7 +165,7 @@ class RequestBatch:
         if stored := self._stored_slate(user, visit):
             yield stored.keys
         elif self._setup.rulebook.looks_beyond_candidates or self._plan:
-            *_, history, (plan, _, _) = self._prepare(user, visit)
+            _, _, history, (plan, _, _) = self._prepared[visit] = self._prepare(user, visit)
             yield plan.pinned_keys
             yield from remembered_keys(history, plan)
 
@@ -181,7 +190,10 @@ class RequestBatch:
         request, options = visit.request, self._setup.options
         if request.deadline is not None and request.deadline < self._clock:
             raise BadInput("expired", "expired")
-        session, surface, history, choice = self._prepare(user, visit)
+        prepared = self._prepared.pop(visit, None)
+        session, surface, history, choice = (
+            prepared if prepared and user.is_as_read else self._prepare(user, visit)
+        )
         table, keeps_details = self._setup.cache.table, options.keeps_details or self._is_preview
         result = rerank(request, table, history, choice.plan, not self._is_measured, keeps_details)
         self._is_measured = True

@@ -6,7 +6,6 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from feedrank.engine.rerank import Result
 from feedrank.engine.rulebook import Rulebook
 from feedrank.messages import BadInput, Event, ItemUpdate, Request
-from feedrank.messages.owner import visitor_of
 from feedrank.rules import Rules
 from feedrank.rules.compile.plan import Plan
 from feedrank.service.batch import Answer, RequestBatch, Setup
@@ -114,17 +113,16 @@ class Service:
 
 def _parts(requests: Sequence[Request]) -> Iterator[Sequence[Request]]:
     """A user who signs in starts a new part, so as to find what the visitor's requests have recorded."""
-    first, candidates, owners = 0, 0, set[str | None]()
+    first, candidates, owners = 0, 0, set[str]()
     for index, request in enumerate(requests):
-        visitor = visitor_of(request.user_id, request.session_id)
         if (
             candidates >= _CANDIDATES_AT_ONCE
             or index - first == _REQUESTS_AT_ONCE
-            or (visitor and visitor in owners)
+            or request.visitor in owners
         ):
             yield requests[first:index]
             first, candidates, owners = index, 0, set()
         candidates += len(request.candidates.keys)
-        owners.add(request.owner)
+        owners.add(request.owner or "")
     if requests:
         yield requests[first:]

@@ -6,12 +6,12 @@ from feedrank.engine.history import FOLLOWS, TIMED_TALLY, History
 from feedrank.engine.rerank import Result
 from feedrank.engine.rulebook import ChosenPlan, Rulebook
 from feedrank.messages import Request
-from feedrank.messages.owner import visitor_of
-from feedrank.state.keys import Keys, private_session_digest, repeat_digest, request_digest, session_digest
+from feedrank.state.keys import private_session_digest, repeat_digest, request_digest, session_digest
 from feedrank.state.users.choices import choice_entries
-from feedrank.state.users.ledger import read_entries
+from feedrank.state.users.ledger import chosen, read_entries
 from feedrank.state.users.session import (
     NEW_SESSION,
+    NEW_SURFACE,
     Session,
     Surface,
     read_session,
@@ -21,6 +21,7 @@ from feedrank.state.users.session import (
 from feedrank.state.users.sign_in import has_something_to_give
 from feedrank.state.users.slates import StoredSlate, packed_slate
 from feedrank.state.users.user import User
+from feedrank.state.users.users import Users
 
 _NO_ENTRIES, _NO_KEYS = read_entries(b""), np.frombuffer(b"", np.int64)
 
@@ -28,47 +29,48 @@ _NO_ENTRIES, _NO_KEYS = read_entries(b""), np.frombuffer(b"", np.int64)
 class Visit:
     """`keys` are those under which it is recorded: the user's, or for `personalize: false` the session's."""
 
-    def __init__(self, order: int, request: Request, keys: Keys, reads_caps: bool) -> None:
-        self.order, self.request = order, request
-        by_id = request_digest(request)
+    def __init__(self, order: int, request: Request, users: Users, reads_caps: bool) -> None:
+        self.order, self.request, keys = order, request, users.keys
         self.keys = own = keys.user(request.owner or f"request:{request.request_id}")
-        visitor = visitor_of(request.user_id, request.session_id)
-        self.visitor = keys.user(visitor) if visitor else None
+        self.visitor = visitor = keys.user(request.visitor) if request.visitor else None
         self.is_personal = request.personalize and request.owner is not None
         self.session: int | None = None
         if self.is_personal:
             self.session = session_digest(request.session_id)
         elif request.session_id not in (None, ""):
-            self.keys = self.visitor or own
+            self.keys = visitor or own
             self.session = private_session_digest(request.session_id, request.user_id)
+        by_id = request_digest(request)
         self._slate = repeat_digest(request, by_id)
         # Format 1 knew a slate by its request's id alone, and the migration can give it no other name.
-        self._slate_key, self._migrated_key = self.keys.slate(self._slate), own.slate(by_id)
-        self._choice_keys = [own.choices, self.visitor.choices] if self.visitor else [own.choices]
+        self._slate_keys = [self.keys.slate(self._slate)]
+        if users.may_have_migrated_slates:
+            self._slate_keys.append(own.slate(by_id))
+        self._choice_keys = [own.choices, visitor.choices] if visitor else [own.choices]
         self._session_keys = [] if self.session is None else [self.keys.session(self.session)]
+        if (
+            visitor and not self.is_personal
+        ):  # unpersonalised pages also carry on when the session gains a user
+            self._session_keys.append(visitor.session(private_session_digest(request.session_id, None)))
         self.names = [
-            self._slate_key,
-            self._migrated_key,
             self.keys.status,
             self.keys.history,
+            *self._slate_keys,
             *self._choice_keys,
+            *self._session_keys,
         ]
-        if self.visitor and self.is_personal:
-            self.names.append(self.visitor.history)
-        elif self.visitor:  # unpersonalised pages also carry on when the session gains a user
-            self._session_keys.append(self.keys.session(private_session_digest(request.session_id, None)))
-        self.names += self._session_keys
+        if visitor:
+            self.names.append(visitor.history)
         self._reads_caps = reads_caps and self.is_personal
         if self._reads_caps:
             self.names.append(own.caps)
         self.recalled = b""  # the entries that the archive has for its candidates
 
     def stored_slate(self, user: User) -> StoredSlate | None:
-        if value := user.read(self._slate_key):
-            return StoredSlate(value, self.request)
-        if value := user.read(self._migrated_key):
-            slate = StoredSlate(value, self.request)
-            return slate if slate.fits_the_candidates() else None
+        for key in self._slate_keys:
+            if value := user.read(key):
+                slate = StoredSlate(value, self.request)
+                return slate if key is self._slate_keys[0] or slate.fits_the_candidates() else None
         return None
 
     def signs_in(self, user: User) -> bool:
@@ -79,18 +81,19 @@ class Visit:
         return bool(history or choices) and has_something_to_give(history, choices)
 
     def session_before(self, user: User) -> tuple[Session, Surface]:
-        value = next(filter(None, map(user.read, self._session_keys)), None)
-        return read_session(value).before(self.request, user.retention.session)
+        for value in filter(None, map(user.read, self._session_keys)):
+            return read_session(value).before(self.request, user.retention.session)
+        return NEW_SESSION, NEW_SURFACE
 
     def history(
         self, user: User, rulebook: Rulebook, choice: ChosenPlan, session: Session, surface: Surface
     ) -> History:
         request, plan = self.request, choice.plan
-        entries = b"".join([choice_entries(user.read(key)) for key in self._choice_keys])
+        entries = b"".join(map(choice_entries, filter(None, map(user.read, self._choice_keys))))
         if self.is_personal:
             entries = b"".join((entries, user.recent.entries, self.recalled))
         elif entries:  # mutes and dismissals hold even so
-            entries = read_entries(entries)[read_entries(entries)["kind"] != FOLLOWS].tobytes()
+            entries = chosen(read_entries(entries), read_entries(entries)["kind"] != FOLLOWS)
         shown = b"" if plan.novelty.repeat_in_session else surface.shown
         if plan.policy.feed and session is not NEW_SESSION:
             others = session.others_than(surface_name(request.surface))
@@ -110,13 +113,13 @@ class Visit:
         self, user: User, result: Result, session: Session, surface: Surface, guards_session: bool
     ) -> None:
         request = self.request
-        user.put(self._slate_key, packed_slate(result.slate, request.candidates), user.retention.slate)
         # Where the slate took nothing from the session, two workers need not wait for each other.
         guards_session &= self.session is not None and not (
             starts_anew(request) and not result.plan.policy.feed
         )
         if not guards_session:  # or two workers with the same request could both record it
-            user.guard(self._slate_key)
+            user.guard(self._slate_keys[0])
+        user.put(self._slate_keys[0], packed_slate(result.slate, request.candidates), user.retention.slate)
         if self.session is None:
             return
         user.list_slate(self._slate)
@@ -130,5 +133,5 @@ class Visit:
 
     def _count_against_caps(self, user: User, tallies: bytes) -> None:
         entries = read_entries(tallies)
-        if timed := entries[entries["kind"] == TIMED_TALLY].tobytes():
+        if timed := chosen(entries, entries["kind"] == TIMED_TALLY):
             user.save_timed_tallies(user.timed_tallies() + timed, self.request.history_time)

@@ -10,6 +10,7 @@ from feedrank.messages.keys import id_keys, value_keys
 from feedrank.messages.values import fold
 
 USER_BYTES = 12
+_64_BITS = 2**64 - 1
 _PAGE_STEP = 0x9E3779B97F4A7C15  # odd, so that no two pages add the same
 
 
@@ -49,10 +50,6 @@ def repeat_digest(request: Request, of_request: int) -> int:
     return (combined + 2**63) % 2**64 - 2**63 or 1
 
 
-def _hex(number: int) -> int:
-    return number & 0xFFFFFFFFFFFFFFFF
-
-
 class KeyedEvent(NamedTuple):
     event: Event
     subject: int
@@ -74,13 +71,13 @@ def with_keys(events: Sequence[Event]) -> list[KeyedEvent]:
 class UserKeys:
     """All of one user's keys share a hash tag, so they can be read and written together on a cluster."""
 
-    __slots__ = ("_namespace", "_prefix", "choices", "history", "status", "user")
+    __slots__ = ("_namespace", "_prefix", "_tag", "choices", "history", "status", "user")
 
     def __init__(self, namespace: bytes, user: bytes) -> None:
         """`user` is a digest of USER_BYTES."""
         text = user.hex().encode()
-        self._namespace, self.user = namespace, user
-        self._prefix = prefix = b"%b:v2:user:{%b}%b:" % (namespace, text[:4], text[4:])
+        self._namespace, self.user, self._tag = namespace, user, text[:4]
+        self._prefix = prefix = b"%b:v2:user:{%b}%b:" % (namespace, self._tag, text[4:])
         self.status, self.history, self.choices = prefix + b"status", prefix + b"history", prefix + b"choices"
 
     @property
@@ -99,12 +96,12 @@ class UserKeys:
         return b"%bindex:%d" % (self._prefix, page)
 
     def session(self, digest: int) -> bytes:
-        return b"%bsession:%016x" % (self._prefix, _hex(digest))
+        return b"%bsession:%016x" % (self._prefix, digest & _64_BITS)
 
     def slate(self, digest: int) -> bytes:
         """Short, since each request has one: under 32 bytes in the default namespace."""
-        both = (int.from_bytes(self.user[1:]) ^ _hex(digest)).to_bytes(USER_BYTES - 1)
-        return b"%b:{%02x%02x}%b" % (self._namespace, self.user[0], self.user[1], b2a_base64(both)[:15])
+        both = (int.from_bytes(self.user) ^ digest & _64_BITS).to_bytes(USER_BYTES)
+        return b"%b:{%b}%b" % (self._namespace, self._tag, b2a_base64(both[1:])[:15])
 
 
 class Keys:
@@ -118,13 +115,14 @@ class Keys:
         self.root = self.namespace + b":v1"
         self.item_changes = self.root + b":{item-changes}"
         self.count_changes = self.root + b":{count-changes}"
+        self.migrated_slates = self.namespace + b":v2:migrated-slates"  # there for as long as any of them is
         self._item = self.root.replace(b"%", b"%%") + b":item:{%016x}"
 
     def user(self, owner: str) -> UserKeys:
         return UserKeys(self.namespace, blake2b(owner.encode(), digest_size=USER_BYTES).digest())
 
     def item(self, key: int) -> bytes:
-        return self._item % _hex(key)
+        return self._item % (key & _64_BITS)
 
     def expiring_item(self, key: int) -> bytes:
         return self.item(key) + b":expiring"

@@ -104,7 +104,7 @@ def test_answers_take_the_requests_format():
 @pytest.mark.parametrize(
     ("event", "cause"),
     [
-        ({"type": "like", "user_id": "u"}, "'like' is not one of impression"),
+        ({"type": "poke", "user_id": "u"}, "'poke' is not one of impression"),
         ({"type": "click", "item_id": "a"}, "needs a `user_id`"),
         ({"type": "click", "user_id": "u"}, "needs `item_id`"),
         ({"type": "mute", "user_id": "u", "item_id": "a"}, "needs `creator`"),

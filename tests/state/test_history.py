@@ -98,14 +98,13 @@ def test_the_similar_penalty_still_finds_the_last_items_after_archiving(worker):
 def test_forget_reaches_the_archive_and_every_slate(store, worker, until, left):
     service = worker(NO_SEEN)
     see(service, 2100)
-    service.answers(*({"candidates": ranked(n), "session_id": n, "time": START} for n in range(700)))
+    service.answers(*({"candidates": ranked(str(n)), "session_id": n, "time": START} for n in range(700)))
     assert store.stored(b":index:")
     service.events({"type": "forget", "time": until})
     see(service, 1000)
     kept = [key for key in store.stored(b"") if b":item:" not in key]
-    assert sorted(key.rpartition(b":")[2] for key in kept) == [b"archive", b"history"][: 2 * bool(left)] + [
-        b"status"
-    ]
+    kinds = sorted(key.rpartition(b":")[2] for key in kept)
+    assert kinds == ([b"archive", b"history", b"status"] if left else [b"status"])
     assert len(service.report()["seen"]) == left
 
 

@@ -145,7 +145,8 @@ def test_it_says_when_there_is_nothing_to_do_and_touches_no_other_namespace(old)
 
 def test_a_key_that_cannot_be_read_is_named_and_kept(old):
     old.put(key := old.user_key("odd", "choices"), b"\xc1")
-    assert key.decode() in one_line(old.run("state", "migrate"))
+    run = old.run("state", "migrate")
+    assert run.exit_code == 1 and key.decode() in run.stderr.splitlines()[-1]
     assert old.store.read([key]) == [b"\xc1"]
 
 

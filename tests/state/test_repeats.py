@@ -14,7 +14,7 @@ SAME = {"request_id": "r", "session_id": "s"}
 
 @pytest.mark.parametrize("change", [{"surface": "related"}, {"page": 2}, {"candidates": FOUR[1:]}])
 def test_another_surface_page_or_candidate_makes_another_request(worker, change):
-    service, first = worker("size: 1"), {"candidates": FOUR, **SAME}
+    service, first = worker("size: 1\nfeed: all"), {"candidates": FOUR, **SAME}
     for _ in range(2):  # and each is still known when it comes again
         assert [service.ids(**asked) for asked in (first, first | change)] == [["a"], ["b"]]
 

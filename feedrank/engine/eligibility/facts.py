@@ -113,21 +113,22 @@ def _expiry(columns: Columns, row: int, now: float) -> tuple[bool, bool]:
 
 
 @nonallocating
-def _join_items(entries: Array, oldest: float, facts: Array, slots: Array, at: Array) -> None:
+def _join_items(entries: Array, oldest: float, facts: Array, slots: Array, at: Array) -> tuple[int, int, int]:
+    """Returns how many of the other entries are creators served, creators chosen, and muted topics."""
+    served = chosen = topics = 0
     for entry in entries:
-        kind = entry.kind
-        if not (kind == SERVED) | is_seen(kind) | (kind == DISMISSED):
-            continue
-        slot = slot_of(slots, entry.key)
+        kind, slot = entry.kind, slot_of(slots, entry.key)
+        served += kind == CREATOR_SERVED
+        chosen += _is_choice_of_a_creator(kind)
+        topics += kind == MUTED_TOPICS
         if slots[slot] == 0:
             continue
-        fact = facts[at[slot]]
+        fact, time = facts[at[slot]], max(1, entry.time) * (entry.time >= oldest)
+        fact.served_at = max(fact.served_at, time * (kind == SERVED))
+        fact.seen_at = max(fact.seen_at, time * is_seen(kind))
         if kind == DISMISSED:
             _drop(facts, at[slot], IS_DISMISSED)
-        elif kind == SERVED and entry.time >= oldest:
-            fact.served_at = max(1, entry.time, fact.served_at)
-        elif entry.time >= oldest:
-            fact.seen_at = max(1, entry.time, fact.seen_at)
+    return served, chosen, topics
 
 
 @nonallocating
@@ -140,7 +141,12 @@ def _drop_shown(shown: Array, facts: Array, slots: Array, at: Array) -> None:
 
 @inline
 def _is_about_a_creator(kind: int) -> bool:
-    return (kind == CREATOR_SERVED) | (kind == FOLLOWS) | (kind == MUTES)
+    return (kind == CREATOR_SERVED) | _is_choice_of_a_creator(kind)
+
+
+@inline
+def _is_choice_of_a_creator(kind: int) -> bool:
+    return (kind == FOLLOWS) | (kind == MUTES)
 
 
 @inline
@@ -149,12 +155,9 @@ def _is_in_force(until: int, now: float) -> bool:
 
 
 @allocating
-def _join_creators(columns: Columns, entries: Array, oldest: float, now: float, facts: Array) -> None:
-    count = 0
-    for entry in entries:
-        count += _is_about_a_creator(entry.kind)
-    if not count:
-        return
+def _join_creators(
+    columns: Columns, entries: Array, count: int, oldest: float, now: float, facts: Array
+) -> None:
     slots = empty_slots(count)
     creators = np.zeros(len(slots), _CREATOR)
     for entry in entries:
@@ -186,12 +189,7 @@ def _mark_creators(columns: Columns, slots: Array, creators: Array, facts: Array
 
 
 @allocating
-def _drop_muted_topics(columns: Columns, entries: Array, now: float, facts: Array) -> None:
-    count = 0
-    for entry in entries:
-        count += entry.kind == MUTED_TOPICS
-    if not count:
-        return
+def _drop_muted_topics(columns: Columns, entries: Array, count: int, now: float, facts: Array) -> None:
     muted = empty_slots(count)
     for entry in entries:
         if entry.kind == MUTED_TOPICS and _is_in_force(entry.time, now):
@@ -243,6 +241,7 @@ def gather_facts(
     shown: Array,
     oldest: float,
     now: float,
+    penalises_creators: bool,
     unreadable: Array,
 ) -> Array:
     """A FACT for each entry of the listing, with every drop but those of exclusions and masks."""
@@ -251,10 +250,12 @@ def gather_facts(
     _fill(columns, listing, facts)
     _keep_best_of_each(listing, facts, slots, slot_facts)
     _drop_withdrawn(columns, listing, now, facts, unreadable)
-    _join_items(entries, oldest, facts, slots, slot_facts)
+    served, chosen, topics = _join_items(entries, oldest, facts, slots, slot_facts)
     _drop_shown(shown, facts, slots, slot_facts)
-    _join_creators(columns, entries, oldest, now, facts)
-    _drop_muted_topics(columns, entries, now, facts)
+    if chosen or (served and penalises_creators):
+        _join_creators(columns, entries, served + chosen, oldest, now, facts)
+    if topics:
+        _drop_muted_topics(columns, entries, topics, now, facts)
     return facts
 
 

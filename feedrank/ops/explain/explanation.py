@@ -13,7 +13,6 @@ from feedrank.engine.history import MUTED_TOPICS, MUTES
 from feedrank.messages import BadInput, Request, Slate, pack
 from feedrank.messages.candidates import read_candidates
 from feedrank.messages.keys import id_key, id_keys, value_keys
-from feedrank.messages.owner import visitor_of
 from feedrank.messages.times import time_text, unix_seconds
 from feedrank.messages.values import as_flag, field_names
 from feedrank.rules.compile.conditions import Clause
@@ -128,7 +127,7 @@ class Explanation:
 
     def _mute_of(self, *copies: Entry) -> str | None:
         request = self.request
-        owners = filter(None, (request.owner, visitor_of(request.user_id, request.session_id)))
+        owners = filter(None, (request.owner, request.visitor))
         values = self._service.store.read([self._service.keys.user(owner).choices for owner in owners])
         creators, topics = (
             [each for fields in copies for each in _listed(fields.get(field))]

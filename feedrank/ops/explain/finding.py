@@ -7,7 +7,6 @@ from typing import NamedTuple
 
 from feedrank.formats.files import STANDARD_INPUT, Line, read_lines
 from feedrank.messages import BadInput, Request
-from feedrank.messages.owner import visitor_of
 from feedrank.ops.errors import Ambiguous, NotFound
 from feedrank.ops.progress import Progress
 from feedrank.ops.replay import Replay, ReplayedRequest, in_file_order
@@ -33,7 +32,7 @@ def find_request(path: Path, request_id: str | None, number: int | None, progres
     owners = {request.owner}
     for _, _, each in in_file_order(held or read_lines(path)):
         if isinstance(each, Request) and each.owner == request.owner:
-            owners.add(visitor_of(each.user_id, each.session_id) or request.owner)
+            owners.add(each.visitor or request.owner)
     turns = in_file_order(held or read_lines(path))
     return FoundRequest(
         line, [t.line for t in turns if isinstance(t.request, Request) and _is_among(t.request, owners)]
@@ -42,7 +41,7 @@ def find_request(path: Path, request_id: str | None, number: int | None, progres
 
 def _is_among(request: Request, owners: set[str]) -> bool:
     """Another user in one of these sessions counts too, who may have taken over what its visitor did."""
-    return request.owner in owners or visitor_of(request.user_id, request.session_id) in owners
+    return request.owner in owners or request.visitor in owners
 
 
 def replay_up_to(replay: Replay, found: FoundRequest, at: float | None) -> Request:

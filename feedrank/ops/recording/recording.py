@@ -13,7 +13,6 @@ import numpy as np
 from feedrank.formats.json_lines import Message, json_line, plain_item, unpacked
 from feedrank.messages import BadInput, Format, decode_event, decode_request
 from feedrank.messages.keys import id_keys
-from feedrank.messages.owner import visitor_of
 from feedrank.ops.recording.users import RecordedUser
 from feedrank.state.catalogue.items import stored_items
 from feedrank.state.catalogue.record import read_item
@@ -103,8 +102,8 @@ class Recording:
             if request.owner not in self._users:
                 self._users[request.owner] = RecordedUser(self._stored, request)
             self._users[request.owner].since = min(self._users[request.owner].since, request.now)
-            if visitor := visitor_of(request.user_id, request.session_id):
-                self._signed_in.setdefault(visitor, self._users[request.owner])
+            if request.visitor:
+                self._signed_in.setdefault(request.visitor, self._users[request.owner])
 
     def add_event(self, delivery: ReceivedMessage) -> None:
         with suppress(BadInput):  # the worker did not apply it either

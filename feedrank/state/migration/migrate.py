@@ -75,12 +75,24 @@ class Migration:
             converted = [
                 (name, value, self._commit_for(name, value, left)) for name, value, left in found if value
             ]
-            self._store.commit([commit for _, _, commit in converted if commit])
+            commits = [commit for _, _, commit in converted if commit]
+            self._note_slates(commits)
+            self._store.commit(commits)
             old = [
                 (name, value) for name, value, _ in converted if name.startswith(b"user:", len(self._prefix))
             ]
             self._store.commit([replacing(value, Write(name, b"", FOREVER)) for name, value in old])
             yield from names
+
+    def _note_slates(self, commits: list[Commit]) -> None:
+        """Workers look for slates under their old names only while this key lasts."""
+        key, start = self._keys.migrated_slates, self._keys.namespace + b":{"
+        lifetimes = [
+            write.lifetime for each in commits for write in each.writes if write.key.startswith(start)
+        ]
+        if lifetimes:
+            (value,), (left,) = self._store.read([key]), self._store.lifetimes([key])
+            self._store.commit([replacing(value, Write(key, b"1", max(left, *lifetimes) + 1))])
 
     def _convertible(self, names: Iterable[bytes]) -> list[bytes]:
         at = len(self._prefix)

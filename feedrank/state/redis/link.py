@@ -137,6 +137,7 @@ def _connection(node: Node, login: Login, tls: Tls | None, database: int, timeou
         "socket_timeout": timeout,
         "socket_connect_timeout": timeout,
         "protocol": 2,
+        "socket_read_size": 256 * 1024,  # an archive takes one system call
     }
     connection_type: Any = redis.UnixDomainSocketConnection if not port else redis.Connection
     options |= {"host": host, "port": port} if port else {"path": host}

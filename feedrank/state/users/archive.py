@@ -12,7 +12,7 @@ import msgspec
 import numpy as np
 
 from feedrank.engine.history import ENTRY, SEEN, SERVED
-from feedrank.jit import Array, inline, kernel, with_fixed_types
+from feedrank.jit import Array, kernel, nonallocating, with_fixed_types
 from feedrank.messages.event_types import EVENT_TYPES, FIRST_CODE
 from feedrank.state.store import STAMP_BYTES
 
@@ -23,11 +23,14 @@ _TIME = 0xFFFFFFFF
 
 # The searched value, in 32-bit words: the stamp, the newest time, the shift of ages, and where each bucket
 # starts. A fingerprint's first byte is its bucket, among those for served items or those for seen ones. Then
-# come a word for each entry, with its last byte and its age, and then the two bytes in between.
+# come a word for each entry, with its last byte and its age, then the two bytes in between, and padding,
+# since a search may look up to two places past the end.
 _NEWEST, _SHIFT, _STARTS = range(STAMP_BYTES // 4, STAMP_BYTES // 4 + 3)
 _BUCKETS, _AGE_BITS = 256, 24
 _ENTRIES = _STARTS + 2 * _BUCKETS + 1
 _AGE = (1 << _AGE_BITS) - 1
+_WORDS_IN_A_CACHE_LINE, _WORDS_TO_FETCH_FOR_A_KEY = 16, 400
+_ONE = np.uint64(1)
 
 _event_lists = msgspec.msgpack.Decoder(dict[int, bytes])
 
@@ -163,7 +166,9 @@ def _searchable(served: Array, seen: Array, newest: int, shift: int) -> bytes:
     starts = served.searchsorted(bucket_marks), len(served) + seen.searchsorted(bucket_marks), [len(marks)]
     ends = (marks >> 32 & 0xFF) << _AGE_BITS | (newest - times(marks)) >> shift
     words = np.concatenate(([newest, shift], *starts, ends), dtype=np.uint32, casting="unsafe")
-    return b"".join((words.tobytes(), (marks >> 40).astype(np.uint16).tobytes(), bytes(2 * (len(marks) % 2))))
+    return b"".join(
+        (words.tobytes(), (marks >> 40).astype(np.uint16).tobytes(), bytes(4 + 2 * (len(marks) % 2)))
+    )
 
 
 def _marks_in(words: Array) -> tuple[Array, Array]:
@@ -177,36 +182,62 @@ def _marks_in(words: Array) -> tuple[Array, Array]:
     return marks[: starts[_BUCKETS]], marks[starts[_BUCKETS] :]
 
 
-@inline
-def _first_at_least(ordered: Array, start: int, stop: int, wanted: int) -> int:
-    """A binary search with no branch that depends on the values, which would be mispredicted."""
-    length = stop - start
-    while length > 1:
-        half = length >> 1
-        start += half * (ordered[np.uint64(start + half - 1)] < wanted)
-        length -= half
-    return start
+@nonallocating
+def _search(middles: Array, starts: Array, keys: Array, places: Array, lengths: Array) -> None:
+    """Sets `places` to where each key's middle bytes are in its bucket, if they are there.
+
+    All the binary searches take each step together, with no branch. One after another, each would wait for
+    memory in turn.
+    """
+    longest = np.uint32(0)
+    for index in range(len(keys)):
+        bucket = np.uint64(keys[index]) >> np.uint64(56)
+        places[index], lengths[index] = starts[bucket], starts[bucket + np.uint64(1)] - starts[bucket]
+        longest = max(longest, lengths[index])
+    while longest > 1:
+        for index in range(len(keys)):
+            half = lengths[index] >> np.uint32(1)
+            is_below = middles[np.uint32(places[index] + half - (half > 0))] < np.uint16(keys[index] >> 40)
+            places[index] += half * is_below
+            lengths[index] -= half
+        longest -= longest >> np.uint32(1)
+
+
+@nonallocating
+def _fetched(words: Array) -> int:
+    """Reads each cache line in order, which memory serves several times as fast as a search's jumps.
+
+    The sum means nothing, but must be kept or the compiler would drop the reads.
+    """
+    total = 0
+    for index in range(0, len(words), _WORDS_IN_A_CACHE_LINE):
+        total += words[index]
+    return total
 
 
 @with_fixed_types
 @kernel
 def recall(words: Array, keys: Array) -> Array:
     """The bytes of an entry for each of these items that the searched value has as served, or as seen."""
-    count = words[_ENTRIES - 1]
-    ends, middles = words[_ENTRIES : _ENTRIES + count], words[_ENTRIES + count :].view(np.uint16)
-    entries, found = np.empty(2 * len(keys), ENTRY), 0
-    for kind, first_bucket in ((SERVED, _STARTS), (SEEN, _STARTS + _BUCKETS)):
-        for key in keys:
-            bucket, middle, last = first_bucket + (key >> 56 & 0xFF), key >> 40 & 0xFFFF, key >> 32 & 0xFF
-            stop = int(np.int64(words[bucket + 1]))
-            at = _first_at_least(middles, int(np.int64(words[bucket])), stop, middle)
-            while at < stop and middles[at] == middle:
-                if ends[at] >> _AGE_BITS == last:
-                    entry = entries[found]
-                    entry.key, entry.kind, entry.detail = key, kind, 0
-                    entry.time = np.int64(words[_NEWEST]) - (
-                        (np.int64(ends[at]) & _AGE) << np.int64(words[_SHIFT])
-                    )
-                    found += 1
-                at += 1
+    count, newest, shift = words[_ENTRIES - 1], np.int64(words[_NEWEST]), np.int64(words[_SHIFT])
+    ends, middles = words[_ENTRIES:], words[_ENTRIES + count :].view(np.uint16)
+    places, lengths = np.empty(len(keys), np.uint32), np.empty(len(keys), np.uint32)
+    entries, found = np.empty(2 * len(keys) + 1, ENTRY), 0
+    if len(words) < _WORDS_TO_FETCH_FOR_A_KEY * len(keys):
+        entries[-1].key = _fetched(words)
+    for kind, starts in ((SERVED, words[_STARTS:]), (SEEN, words[_STARTS + _BUCKETS :])):
+        _search(middles, starts, keys, places, lengths)
+        for index in range(len(keys)):
+            key, at = keys[index], np.uint64(places[index])
+            stop, middle, last = starts[(key >> 56 & 0xFF) + 1], np.uint16(key >> 40), key >> 32 & 0xFF
+            while (at + _ONE < stop) & (middles[at + _ONE] == middle) & (ends[at] >> _AGE_BITS < last):
+                at += _ONE  # seldom: another item in the bucket has the same middle bytes
+            entry = entries[found]
+            entry.key, entry.time, entry.kind, entry.detail = (
+                key,
+                newest - ((ends[at] & _AGE) << shift),
+                kind,
+                0,
+            )
+            found += (at < stop) & (middles[at] == middle) & (ends[at] >> _AGE_BITS == last)
     return entries[:found].view(np.uint8)

@@ -13,14 +13,14 @@ from feedrank.messages.event_types import EVENT_TYPES, FIRST_CODE
 from feedrank.rules.model.blocks import MAX_SIMILAR_LAST
 from feedrank.state.keys import UserKeys
 from feedrank.state.users.archive import Archive, times
-from feedrank.state.users.ledger import is_listing, read_entries
+from feedrank.state.users.ledger import chosen, is_listing, read_entries
 from feedrank.state.users.recent import NO_ARCHIVE
 from feedrank.state.users.user import User
 from feedrank.state.users.users import Users
 
 _CLICKS = [each.code for each in EVENT_TYPES.values() if each.counts_as == "click"]
 _SERVED_KEPT = 50  # so that `user show` can name the last few pages
-_NAMES_KEPT = 200
+_NAMES_KEPT = 100
 _PAGES_AT_ONCE = 100
 
 
@@ -36,11 +36,9 @@ def archive_recent(users: Users, keys: UserKeys, horizons: Horizons, clock: floa
     is_kept, is_name = _stays_recent(entries), is_listing(entries)
     if is_name.sum() > _NAMES_KEPT:
         user.recent.index_pages += 1
-        user.put(
-            keys.index(user.recent.index_pages), entries[is_name].tobytes(), user.retention.longest_listed
-        )
+        user.put(keys.index(user.recent.index_pages), chosen(entries, is_name), user.retention.longest_listed)
         is_kept &= ~is_name
-    user.recent.replace(entries[is_kept].tobytes())
+    user.recent.replace(chosen(entries, is_kept))
     users.commit(user)
 
 

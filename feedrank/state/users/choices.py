@@ -7,11 +7,10 @@ from typing import NamedTuple
 import msgspec
 import numpy as np
 
-from feedrank.engine.history import DISMISSED, ENTRY, FOLLOWS, MUTED_TOPICS, MUTES, UNDONE
-from feedrank.jit import Array
+from feedrank.engine.history import DISMISSED, FOLLOWS, MUTED_TOPICS, MUTES, UNDONE
 from feedrank.state.keys import KeyedEvent
 from feedrank.state.store import STAMP_BYTES
-from feedrank.state.users.ledger import packed_entry, read_entries
+from feedrank.state.users.ledger import chosen, packed_entry, read_entries
 
 MAX_CHOICES = 20_000  # of each kind
 _LAST_SECOND = 2**32 - 1
@@ -128,7 +127,9 @@ class Choices:
 
     def _remove(self, places: list[int]) -> None:
         if places:
-            self._entries, self._times = _without(self._entries, places), np.delete(self._times, places)
+            is_kept = np.ones(len(self._entries), np.bool_)
+            is_kept[places] = False
+            self._entries, self._times = read_entries(chosen(self._entries, is_kept)), self._times[is_kept]
         for at in reversed(places):
             del self._subjects[at]
 
@@ -144,8 +145,3 @@ class Choices:
 
 def _bars_longer(choice: Choice, other: Choice) -> bool:
     return (choice.is_made, choice.until or math.inf) > (other.is_made, other.until or math.inf)
-
-
-def _without(entries: Array, places: list[int]) -> Array:
-    """As plain bytes, which NumPy copies ten times as fast as records."""
-    return np.delete(entries.view(f"V{ENTRY.itemsize}"), places).view(ENTRY)

@@ -22,7 +22,13 @@ def read_entries(data: bytes) -> Array:
 
 def is_listing(entries: Array) -> Array:
     """Which entries name another of the user's keys. The others say what happened."""
-    return np.isin(entries["kind"], LISTING_KINDS)
+    found: Array = (entries["kind"] == kinds.STORED_SLATE) | (entries["kind"] == kinds.STORED_SESSION)
+    return found
+
+
+def chosen(entries: Array, which: Array) -> bytes:
+    """`entries[which].tobytes()`, ten times as fast: NumPy copies records field by field."""
+    return entries.view(f"V{ENTRY.itemsize}")[which].tobytes()
 
 
 def tallies_of_both(first: bytes, second: bytes) -> bytes:

@@ -13,7 +13,7 @@ from feedrank.messages.values import fold
 from feedrank.rules.model.scalars import MAX_WINDOW
 from feedrank.state.keys import digest
 from feedrank.state.store import STAMP_BYTES
-from feedrank.state.users.ledger import read_entries, tallies_of_both
+from feedrank.state.users.ledger import chosen, read_entries, tallies_of_both
 from feedrank.state.users.retention import MAX_TALLIES
 
 MAX_SHOWN = 20_000  # over all surfaces
@@ -86,9 +86,9 @@ class Session(msgspec.Struct, array_like=True, gc=False):
         length, tallies, windows = surface.length + len(result.slate.items), self.tallies, surface.tallies
         if result.tallies:
             added, earlier = read_entries(result.tallies), read_entries(windows)
-            tallies += added[added["kind"] == SESSION_TALLY].tobytes()
-            windows = earlier[earlier["time"] > length - MAX_WINDOW].tobytes()
-            windows += added[added["kind"] == WINDOW_TALLY].tobytes()
+            tallies += chosen(added, added["kind"] == SESSION_TALLY)
+            windows = chosen(earlier, earlier["time"] > length - MAX_WINDOW)
+            windows += chosen(added, added["kind"] == WINDOW_TALLY)
         served = Surface(
             surface.page_of(request),
             request.history_time,
@@ -150,7 +150,10 @@ class Session(msgspec.Struct, array_like=True, gc=False):
 
 
 def _shown_count(surfaces: Iterable[Surface]) -> int:
-    return sum([len(each.shown) for each in surfaces]) // _KEY_BYTES
+    length = 0
+    for surface in surfaces:
+        length += len(surface.shown)
+    return length // _KEY_BYTES
 
 
 NEW_SESSION = Session()

@@ -11,7 +11,7 @@ from feedrank.engine.history import EVENT_ID
 from feedrank.state.keys import UserKeys
 from feedrank.state.users.archiving import save_archive, stored_archive
 from feedrank.state.users.choices import Choices
-from feedrank.state.users.ledger import is_listing, read_entries, tallies_of_both
+from feedrank.state.users.ledger import chosen, is_listing, read_entries, tallies_of_both
 from feedrank.state.users.recent import NO_ARCHIVE, RecentHistory, holds_activity
 from feedrank.state.users.user import User
 from feedrank.state.users.users import Users
@@ -74,7 +74,7 @@ def absorb(user: User, visitor: User, session: int) -> None:
     since = user.status.forgotten_at
     entries = read_entries(visitor.recent.entries)
     user.recent.add(
-        entries[~is_listing(entries) & (entries["kind"] != EVENT_ID) & (entries["time"] > since)].tobytes()
+        chosen(entries, ~is_listing(entries) & (entries["kind"] != EVENT_ID) & (entries["time"] > since))
     )
     if choices := [
         (each, False) for each in Choices(visitor.read(visitor.keys.choices)).all() if each.time > since
@@ -101,5 +101,5 @@ def _give_up_all(visitor: User, session: int) -> None:
     visitor.guard(keys.history)
     visitor.recent.sort(visitor.retention, 0.0, visitor.clock)
     entries, visitor.recent.archive = read_entries(visitor.recent.entries), NO_ARCHIVE
-    visitor.recent.replace(entries[is_listing(entries)].tobytes())
+    visitor.recent.replace(chosen(entries, is_listing(entries)))
     visitor.set_status(replace(visitor.status, is_handing_over=False))

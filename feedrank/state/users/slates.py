@@ -55,30 +55,34 @@ _USUAL = _Rest()
 
 def packed_slate(slate: Slate, candidates: Candidates | None) -> bytes:
     """Without the candidates, each item is kept whole."""
-    sources, reasons, whole = [], {}, []
-    for item in slate.items:
-        if item.reason != "ranked":
-            reasons[item.position] = _REASONS.index(item.reason), item.propensity
-        if item.source_rank and candidates and not item.explain:
-            sources.append(item.source_rank - 1)
-        else:
-            whole.append(_WholeItem(item.position, item.id, item.source_rank, item.score, item.explain))
+    items, whole = slate.items, []
+    sources = (
+        [item.source_rank - 1 for item in items if item.source_rank]
+        if candidates and not slate.explain
+        else []
+    )
+    if len(sources) < len(items):
+        kept_whole = (item for item in items if not (sources and item.source_rank))
+        whole = [
+            _WholeItem(each.position, each.id, each.source_rank, each.score, each.explain)
+            for each in kept_whole
+        ]
+    reasons = {
+        each.position: (_REASONS.index(each.reason), each.propensity)
+        for each in items
+        if each.reason != "ranked"
+    }
     picks, width = b"", 0
     if candidates and sources:
         width = (len(candidates.keys) - 1).bit_length()
-        picks = _packed_picks(candidates.keys, candidates.scores, np.array(sources), width).tobytes()
+        picks = _packed_picks(
+            candidates.keys, candidates.scores, np.array(sources, np.int64), width
+        ).tobytes()
     dropped = {_DROP_NUMBERS[cause]: count for cause, count in slate.dropped.items()}
-    unmet = [(each.rule, _excuse_code(each.reason)) for each in slate.unmet]
-    rest = [
-        slate.page - 1,
-        dropped,
-        slate.experiments,
-        reasons,
-        unmet,
-        slate.unreadable,
-        whole,
-        slate.explain,
-    ]
+    rest: list[Any] = [slate.page - 1, dropped, slate.experiments]
+    if reasons or slate.unmet or slate.unreadable or whole or slate.explain:
+        unmet = [(each.rule, _excuse_code(each.reason)) for each in slate.unmet]
+        rest += reasons, unmet, slate.unreadable, whole, slate.explain
     while rest and not rest[-1]:
         rest.pop()
     flags = (
@@ -120,9 +124,10 @@ def _packed_picks(keys: Array, scores: Array, sources: Array, width: int) -> Arr
         pick = (
             (rank << width | source) << _FORM_BITS | (form if _score_from(bits, form) == score else 0)
         ) << _SCORE_BITS | bits
-        for bit in range(length):
-            at = number * length + bit
-            packed[at >> 3] |= (pick >> bit & 1) << (at & 7)
+        first, offset = divmod(number * length, 8)
+        packed[first] |= (pick << offset) & 0xFF
+        for byte in range(1, (offset + length + 7) // 8):
+            packed[first + byte] = (pick >> (8 * byte - offset)) & 0xFF
     return packed
 
 

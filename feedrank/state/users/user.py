@@ -2,7 +2,6 @@
 
 import math
 from collections import Counter
-from collections.abc import Mapping
 
 import msgspec
 
@@ -10,12 +9,12 @@ from feedrank.engine.history import ENTRY, STORED_SESSION, STORED_SLATE
 from feedrank.state.keys import UserKeys
 from feedrank.state.store import FOREVER, STAMP_BYTES, Commit, Write, new_stamp, stamp_of
 from feedrank.state.users.choices import Choice, Choices
-from feedrank.state.users.ledger import packed_entry, read_entries
+from feedrank.state.users.ledger import chosen, packed_entry, read_entries
 from feedrank.state.users.recent import RecentHistory
 from feedrank.state.users.retention import MAX_TALLIES, Retention
 from feedrank.state.users.session import Session, read_session
 
-type Values = Mapping[bytes, bytes | None]
+type Values = dict[bytes, bytes | None]
 
 
 class Status(msgspec.Struct, array_like=True, gc=False):
@@ -33,7 +32,7 @@ _NO_STATUS = Status()
 
 
 class User:
-    """`values` has what was read, and a key that it lacks is taken to be missing. Reads see the writes.
+    """`values` has what was read, and a key that it lacks is taken to be missing. Writes go into it too.
 
     `dropped` counts, by what they were, the entries that a bound pushes out while they may be needed.
     """
@@ -44,23 +43,23 @@ class User:
         self.keys, self.retention, self.clock, self.dropped = keys, retention, clock, dropped
         status = values.get(keys.status)
         self.status = _statuses.decode(status[STAMP_BYTES:]) if status else _NO_STATUS
+        self._next_second = int(clock) + 1
         self.recent, self.stamp = RecentHistory(values.get(keys.history)), new_stamp()
-        self._values, self._stamps, self._writes = (
-            values,
-            {keys.status: stamp_of(status)},
-            dict[bytes, Write](),
-        )
+        self._values, self._writes = values, dict[bytes, Write]()
+        self._stamps, self.read = {keys.status: stamp_of(status)}, values.get
 
-    def read(self, key: bytes) -> bytes | None:
-        return self._writes[key].value if key in self._writes else self._values.get(key)
+    @property
+    def is_as_read(self) -> bool:
+        return not self._writes
 
     def guard(self, key: bytes) -> None:
-        """The commit is refused if someone else has written this key since it was read."""
-        self._stamps[key] = stamp_of(self._values.get(key))
+        """Call it before writing the key. The commit is then refused if someone else has written it first."""
+        if key not in self._writes:
+            self._stamps[key] = stamp_of(self.read(key))
 
     def put(self, key: bytes, value: bytes, lifetime: int = FOREVER) -> None:
         """An empty value deletes the key."""
-        self._writes[key] = Write(key, value, lifetime)
+        self._writes[key], self._values[key] = Write(key, value, lifetime), value
 
     def replace(self, key: bytes, unstamped: bytes, lifetime: int = FOREVER) -> None:
         self.guard(key)
@@ -88,10 +87,10 @@ class User:
         if is_guarded:
             self.guard(key)
         self.put(key, self.stamp + session.packed(), self.retention.session)
-        self.recent.add(packed_entry(digest, int(self.clock) + 1 + self.retention.session, STORED_SESSION, 0))
+        self.recent.add(packed_entry(digest, self._next_second + self.retention.session, STORED_SESSION, 0))
 
     def list_slate(self, digest: int) -> None:
-        self.recent.add(packed_entry(digest, int(self.clock) + 1 + self.retention.slate, STORED_SLATE, 0))
+        self.recent.add(packed_entry(digest, self._next_second + self.retention.slate, STORED_SLATE, 0))
 
     def decide(self, choices: list[tuple[Choice, bool]]) -> None:
         """Each comes with whether it wins at an equal time."""
@@ -106,10 +105,7 @@ class User:
     def save_timed_tallies(self, tallies: bytes, now: float) -> None:
         """Oldest first. Those that have ended by `now` are left out."""
         ends = read_entries(tallies)["time"]
-        is_live = ends >= now
-        live = (
-            tallies if is_live.all() else read_entries(tallies).view(f"V{ENTRY.itemsize}")[is_live].tobytes()
-        )
+        live = chosen(read_entries(tallies), ends >= now)
         if (excess := len(live) // ENTRY.itemsize - MAX_TALLIES) > 0:
             self.dropped["caps"] += excess
         # A replay's requests are older than the clock, and their caps must last as long as it does.

@@ -14,13 +14,14 @@ from feedrank.state.users.user import User, Values
 
 _ARCHIVE_BYTES_HELD = 32 * 2**20
 # More would not fit the CPU's cache, and Redis and Python would each fetch fresh pages of memory for them.
-_ARCHIVES_AT_ONCE = 6
+_ARCHIVES_AT_ONCE = 8
 
 
 class Users:
     def __init__(self, store: Store, keys: Keys, retention: Retention) -> None:
         self.store, self.keys, self.retention = store, keys, retention
         self.dropped = Counter[str]()  # see `User`. Whoever reports it also clears it
+        self.may_have_migrated_slates = True  # until a batch finds that none is left
         self._archives, self._archive_bytes = OrderedDict[bytes, Array](), 0
 
     def values(self, names: list[bytes]) -> Values:

@@ -174,3 +174,30 @@ def test_users_text_stays_text_and_within_80_columns(flags):
     assert "\x1b" not in shown
     assert shown.count(r"[b]\x1b[2J") >= 5
     assert max(map(cell_len, shown.splitlines())) <= 80
+
+
+@pytest.mark.parametrize(
+    ("item", "summary"),
+    [
+        ("a", "was already shown in this session, here or on another surface of the feed all"),
+        ("b", "has the topic GOLF, which this user muted until 2100-01-01T00:00:00Z"),
+        ("c", "is withdrawn by its expires_at, 2020-01-01T00:00:00Z"),
+        ("d", "is at position 1"),
+    ],
+)
+def test_knows_of_feeds_signing_in_muted_topics_and_expiry(item, summary):
+    Path("rules.yaml").write_text("size: 1\nfeed: all")
+    items = [{"id": "b", "topics": ["golf"]}, {"id": "c", "expires_at": "2020-01-01T00:00:00Z"}]
+    write_lines(Path("items.jsonl"), [*items, {"id": "d", "expires_at": NOW + 1}])
+    mute = {
+        "type": "mute",
+        "session_id": "s",
+        "topic": "GOLF",
+        "until": "2100-01-01T00:00:00Z",
+        "time": NOW - 9,
+    }
+    write_lines(Path("events.jsonl"), [mute])
+    asked = {"session_id": "s", "time": NOW, "candidates": candidates(a={}, b={}, c={}, d={})}
+    signed_in = asked | {"request_id": "second", "user_id": "u", "surface": "row"}
+    write_lines(Path("requests.jsonl"), [asked | {"request_id": "first"}, signed_in])
+    assert explained(*FILES, "--request", "second", "--item", item)["item"]["summary"] == summary

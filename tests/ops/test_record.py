@@ -103,6 +103,29 @@ def test_a_recording_replays_to_the_slates_that_were_served(feed):
     assert replayed[2]["items"][0]["payload"] == {"token": "/w=="}
 
 
+def test_a_recording_has_long_histories_muted_topics_prefetched_pages_and_sign_ins(feed):
+    feed.tell(
+        feed.topics.items, {"id": "b", "topics": ["golf"]}, {"id": "f", "expires_at": time.time() + 900}
+    )
+    old = {"user_id": "u", "time": time.time() - 7200}
+    loaded = [
+        {"type": "save", "item_id": "a", **old},
+        {"type": "mute", "topic": "Golf", "until": time.time() + 900, **old},
+    ]
+    loaded += [{"type": "like", "item_id": n, **old, "time": old["time"] + 1 + n} for n in range(1200)]
+    assert feedrank("load", "--events", write_lines(Path("events.jsonl"), loaded)).exit_code == 0
+    visit = {"session_id": "s", "surface": "row", "candidates": candidates(**{id: {} for id in "abcdefghi"})}
+    feed.tell(feed.topics.events, {"type": "dismiss", "session_id": "s", "item_id": "c"})
+    feed.tell(
+        feed.topics.events,
+        {"type": "impression", "user_id": "u", "session_id": "s", "surface": "row", "item_id": "d"},
+    )
+    (answer,) = feed.serve({"request_id": 1, "user_id": "u", **visit})
+    assert [item["id"] for item in answer.body["items"]] == ["e", "f", "g"]
+    assert "a replay gives 1 of 1 slates exactly as served" in record().words
+    assert {"type": "save", "user_id": "u", "item_id": "a", "time": int(old["time"])} in saved("events")
+
+
 def test_it_leaves_the_workers_group_alone_and_forgotten_users_out(feed):
     feed.serve(*({"request_id": user, "user_id": user, "candidates": candidates(a={})} for user in "uvw"))
     feed.tell(feed.topics.events, {"type": "forget", "user_id": "v"})

@@ -101,3 +101,37 @@ def test_other_rules_can_be_named_in_the_file_or_on_the_command_line():
     assert run(tests).exit_code == 1
     assert run(f"rules: open.yaml\n{tests}").exit_code == 0
     assert run(tests, "feed.test.yaml", "--rules", "open.yaml").exit_code == 0
+
+
+@pytest.mark.parametrize(
+    "test",
+    [
+        "history: [{type: dismiss, item_id: a, ago: 2d}, {type: undismiss, item_id: a}],"
+        " expect: {at: {1: a}}",
+        "items: [{id: a, topics: Golf}], history: [{type: mute, topic: golf}], expect: {at: {1: b}}",
+        "history: [{type: mute, creator: 0123, until: 2027-01-05T13:00Z}], expect: {slate: [c, d]}",
+        "history: [{type: mute, creator: 0123, ago: 2h, until: 2027-01-05T11:00Z}], expect: {at: {1: a}}",
+        "items: [{id: a, expires_at: 2027-01-05T11:00Z}, {id: c, expires_at: 2027-01-05T13:00Z}],"
+        " expect: {slate: [b, c]}",
+        "surface: home, page: 2, earlier: [{candidates: [d]}],"
+        " history: [{type: skip, item_id: a, surface: home}],"
+        " expect: {slate: [b, c]}",
+        "page: 2, earlier: [{signed_in: no}], history: [{type: dismiss, item_id: b, signed_in: no}],"
+        " expect: {slate: [d]}",
+    ],
+)
+def test_a_test_can_tell_of_topics_snoozes_expiry_impressions_and_signing_in(test):
+    result = one(f"time: 2027-01-05T12:00Z, {test}")
+    assert result.exit_code == 0, result.output
+
+
+@pytest.mark.parametrize(
+    ("past", "problem"),
+    [
+        ("type: mute", "creator or topic is missing"),
+        ("type: like, item_id: a, until: 2027-01-05T13:00Z", "only a mute can end"),
+        ("type: like, item_id: a, surface: home", "only an impression or a skip"),
+    ],
+)
+def test_a_past_event_with_a_key_that_would_do_nothing_is_refused(past, problem):
+    assert problem in one(f"history: [{{{past}}}], expect: {{length: 2}}").words

@@ -122,7 +122,7 @@ def test_a_recording_has_long_histories_muted_topics_prefetched_pages_and_sign_i
     )
     (answer,) = feed.serve({"request_id": 1, "user_id": "u", **visit})
     assert [item["id"] for item in answer.body["items"]] == ["e", "f", "g"]
-    assert "a replay gives 1 of 1 slates exactly as served" in record().words
+    assert "a replay gives 1 of 1 slate exactly as served" in record().words
     assert {"type": "save", "user_id": "u", "item_id": "a", "time": int(old["time"])} in saved("events")
 
 

@@ -15,10 +15,18 @@ class Unavailable(Exception):
     """This machine lacks something that the server needs. The text says what."""
 
 
+_PORTS_GIVEN = set()
+
+
 def free_port():
-    with socket.socket() as probe:
-        probe.bind((HOST, 0))
-        return probe.getsockname()[1]
+    """Never the same twice, since a server that needs several binds none until it has them all."""
+    while True:
+        with socket.socket() as probe:
+            probe.bind((HOST, 0))
+            port = probe.getsockname()[1]
+        if port not in _PORTS_GIVEN:
+            _PORTS_GIVEN.add(port)
+            return port
 
 
 def require_free(port):

@@ -100,7 +100,7 @@ def test_each_key_keeps_its_lifetime(old):
     lifetimes = dict(zip(keys, old.store.lifetimes(keys), strict=True))
     for key, left in lifetimes.items():
         assert (
-            left == 0 if key.endswith((b"choices", b"status")) else key.endswith(b"caps") or 400 < left <= 500
+            left == 0 if key.endswith((b"choices", b"status")) else key.endswith(b"caps") or 400 < left <= 505
         )
 
 

@@ -92,12 +92,13 @@ def test_impressions_of_a_served_page_leave_the_session_alone(store, worker):
     assert store.stored(b":session:") == before
 
 
-def test_unpersonalised_pages_leave_nothing_under_the_user(worker):
+def test_unpersonalised_pages_leave_nothing_under_the_user(store, worker):
     service = worker("size: 2\nnovelty: {served: {}, seen: {}}")
     service.events(impression("h", personalize="no"))
     assert pages(service, "", "", personalize=False) == "ab cd"
     assert pages(service, "", personalize=False, user_id="another") == "ab"
     assert service.report() is None and service.report("session:s")["served"] == []
+    assert max(write.lifetime for key, write in store.written.items() if b":item:" not in key) == DAY
     assert pages(service, "") == "ab"
     service.events({"type": "forget", "user_id": None, "session_id": "s", "time": NOW + 1})
     assert pages(service, "", personalize=False, time=NOW + 2) == "ab"

@@ -33,12 +33,17 @@ class CaseRun:
         _raise_first(
             self._service.apply_items([decode_item(pack(each), "msgpack", self._now) for each in updates])
         )
-        for number, past in enumerate(sorted(case.history, key=lambda each: -each.ago)):
-            self._apply_past(past, number)
+        history = list(enumerate(sorted(case.history, key=lambda each: -each.ago)))
+        for number, past in history:
+            if past.surface is None:
+                self._apply_past(past, number)
         for number, earlier in enumerate(case.earlier):
             self._serve_earlier(earlier, number)
         for page in range(1, 1 if case.earlier else case.page):
             self._serve(self._request(page), self._now)
+        for number, past in history:
+            if past.surface is not None:  # after the earlier pages, or page 1 would start the surface afresh
+                self._apply_past(past, number)
         return explain_slate(
             self._service, decode_request(pack(self._request(case.page)), "msgpack", self._now)
         )

@@ -140,7 +140,9 @@ class Migration:
                 format_1.convert_session(user, value, digest, lifetime)
             case b"slate":
                 format_1.convert_slate(user, value, digest, lifetime)
-        commit = user.commit(lifetime or None)
+        commit = user.commit()
+        if commit and commit.log and lifetime:
+            commit = commit._replace(log=commit.log._replace(lifetime=lifetime))
         if commit and kind != b"choices":  # they may have come first, and brought the status
             del commit.stamps[user.keys.status]
         return commit

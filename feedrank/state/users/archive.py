@@ -48,7 +48,6 @@ class Losses(NamedTuple):
 
     served: Array
     seen: Array
-    events: int  # of items that are still remembered
 
 
 class Archive(NamedTuple):
@@ -99,13 +98,12 @@ class Archive(NamedTuple):
             code: marks[~_is_among(fingerprints(marks), fingerprints(lost_seen))]
             for code, marks in self.events.items()
         }
-        count = sum(map(len, events.values()))
-        if count > _EVENTS_FOR_EACH_ITEM * items:
+        if sum(map(len, events.values())) > _EVENTS_FOR_EACH_ITEM * items:
             recent, _ = _newest(_sorted(events.values()), (_EVENTS_FOR_EACH_ITEM - 1) * items)
             events = {
                 code: marks[_is_among(marks, _sorted([recent, seen]))] for code, marks in events.items()
             }
-        return Archive(served, events), Losses(lost_served, lost_seen, count - sum(map(len, events.values())))
+        return Archive(served, events), Losses(lost_served, lost_seen)
 
     def packed(self, lifetime: int) -> tuple[bytes, bytes]:
         """(the searched value without its stamp, the listed events). Times may span at most `lifetime`."""

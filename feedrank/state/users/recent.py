@@ -21,14 +21,6 @@ _LONGEST_TAIL = 100
 _KIND_AT = ENTRY.fields["kind"][1]  # type: ignore[index]
 
 
-def holds_activity(value: bytes | None) -> bool:
-    """Whether the value has more than the names of other keys."""
-    if not value:
-        return False
-    kinds = value[_HEADER.size + _KIND_AT :: ENTRY.itemsize]
-    return bool(kinds.translate(None, bytes(LISTING_KINDS))) or _HEADER.unpack_from(value)[1] != NO_ARCHIVE
-
-
 class RecentHistory:
     __slots__ = ("_added", "_in_order", "_is_rewritten", "_read", "archive", "entries", "index_pages")
 
@@ -47,6 +39,16 @@ class RecentHistory:
     @property
     def has_long_tail(self) -> bool:
         return len(self.entries) - self._in_order > _LONGEST_TAIL * ENTRY.itemsize
+
+    @property
+    def holds_activity(self) -> bool:
+        """Whether it has more than the names of other keys."""
+        if (
+            self.entries and self.entries[_KIND_AT - ENTRY.itemsize] not in LISTING_KINDS
+        ):  # the usual answer, quickly
+            return True
+        kinds = self.entries[_KIND_AT :: ENTRY.itemsize]
+        return bool(kinds.translate(None, bytes(LISTING_KINDS))) or self.archive != NO_ARCHIVE
 
     def add(self, entries: bytes) -> None:
         self.entries += entries

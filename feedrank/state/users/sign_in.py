@@ -12,7 +12,7 @@ from feedrank.state.keys import UserKeys
 from feedrank.state.users.archiving import save_archive, stored_archive
 from feedrank.state.users.choices import Choices
 from feedrank.state.users.ledger import chosen, is_listing, read_entries, tallies_of_both
-from feedrank.state.users.recent import NO_ARCHIVE, RecentHistory, holds_activity
+from feedrank.state.users.recent import NO_ARCHIVE, RecentHistory
 from feedrank.state.users.user import User
 from feedrank.state.users.users import Users
 
@@ -22,7 +22,7 @@ _ATTEMPTS = 8
 
 def has_something_to_give(history: bytes | None, choices: bytes | None) -> bool:
     """From the values of a visitor's two keys."""
-    return bool(choices) or holds_activity(history)
+    return bool(choices) or RecentHistory(history).holds_activity
 
 
 def last_activity(history: RecentHistory) -> int:
@@ -44,7 +44,7 @@ def sign_in(users: Users, user: UserKeys, visitor: UserKeys, session: int, time:
         absorb(heir, giver, session)
         if users.commit(heir):
             _give_up_all(giver, session)
-            users.commit(giver, users.retention.longest_listed)
+            users.commit(giver)
 
 
 def as_if_signed_in(users: Users, user: UserKeys, visitor: UserKeys, session: int, clock: float) -> User:

@@ -65,8 +65,9 @@ class User:
         self.guard(key)
         self.put(key, unstamped and self.stamp + unstamped, lifetime)
 
-    def commit(self, history_lifetime: int | None = None) -> Commit | None:
-        log = self.recent.write(self.keys.history, self.stamp, history_lifetime or self.retention.history)
+    def commit(self) -> Commit | None:
+        lifetime = self.retention.history if self.recent.holds_activity else self.retention.longest_listed
+        log = self.recent.write(self.keys.history, self.stamp, lifetime)
         return Commit(self._stamps, list(self._writes.values()), log) if log or self._writes else None
 
     def set_status(self, status: Status) -> None:

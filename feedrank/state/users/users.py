@@ -35,8 +35,8 @@ class Users:
         names = [keys.status, keys.history, keys.choices, keys.caps, keys.archive, keys.events, *more_names]
         return self.user(keys, self.values(names), clock)
 
-    def commit(self, user: User, history_lifetime: int | None = None) -> bool:
-        commit = user.commit(history_lifetime)
+    def commit(self, user: User) -> bool:
+        commit = user.commit()
         return commit is None or self.store.commit([commit])[0]
 
     def with_archives(self, users: Sequence[User]) -> Iterator[tuple[User, Array]]:

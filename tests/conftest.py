@@ -9,7 +9,7 @@ from feedrank.state.memory import MemoryStore
 from feedrank.state.settings import StoreSettings
 from tests.services import Unavailable, running_kafka, running_redis
 from tests.services.certificates import Certificates
-from tests.state.scenario import Feed
+lazy from tests.state.scenario import Feed  # the environment of `make test-dsi` lacks what it imports
 
 SERVER_FIXTURES = {"kafka_brokers", "redis_url", "node", "certificates"}
 

@@ -1,14 +1,13 @@
 """`feedrank dead-letters`: see what the worker could not use, and give it another try."""
 
 import re
-from contextlib import aclosing
 from enum import StrEnum
 from typing import Annotated
 lazy import json
 
 import typer
 
-from feedrank.cli.options.connections import Brokers, TopicPrefix, kafka_settings, on_kafka
+from feedrank.cli.options.connections import Brokers, TopicPrefix, connected_kafka, kafka_settings
 from feedrank.cli.views.terminal import fail, printable
 lazy from feedrank.messages import BadInput
 lazy from feedrank.messages.times import read_time
@@ -43,13 +42,9 @@ def list_letters(
 ) -> None:
     """Print each letter's id, time, cause, origin and error."""
     wanted, settings = _filter(ids, cause, since), kafka_settings(brokers, topic_prefix)
-
-    async def print_all() -> None:
-        async with aclosing(read_letters(settings, wanted)) as letters:
-            async for letter in letters:
-                typer.echo(json.dumps(letter.as_json()) if as_json else _as_line(letter))
-
-    on_kafka(settings, print_all())
+    with connected_kafka(settings) as cluster:
+        for letter in read_letters(cluster, wanted):
+            typer.echo(json.dumps(letter.as_json()) if as_json else _as_line(letter))
 
 
 @app.command()
@@ -73,7 +68,8 @@ def replay(
             typer.echo(printable(f"{letter.id}: {refusal}"), err=True)
 
     try:
-        on_kafka(settings, replay_letters(settings, wanted, report))
+        with connected_kafka(settings) as cluster:
+            replay_letters(cluster, wanted, report)
     finally:
         typer.echo(f"replayed {sum(is_sent):,}")
     if not all(is_sent):

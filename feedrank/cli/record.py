@@ -77,7 +77,8 @@ def record(
         notice = partial(
             typer.echo, f"recording {settings.topics.candidates}; Ctrl-C ends it early", err=True
         )
-        connections.on_kafka(settings, record_topics(settings, recording, extent, notice))
+        with connections.connected_kafka(settings) as cluster:
+            record_topics(cluster, recording, extent, notice)
         if not len(recording):
             unread = f" ({recording.unusable:,} could not be read)" if recording.unusable else ""
             fail(f"no request was recorded{unread}: try --since 1h, or a longer --for")

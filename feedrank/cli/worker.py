@@ -18,6 +18,7 @@ from feedrank.cli.views.terminal import fail
 lazy from feedrank.worker import WorkerSettings, process
 lazy from feedrank.worker.health.endpoints import endpoints
 lazy from feedrank.worker.health.logs import log_to_stderr
+lazy from feedrank.worker.signals import exit_on_stop_signals
 lazy from feedrank.worker.supervisor import supervise
 
 
@@ -52,7 +53,12 @@ def worker(
     on_store_outage: Annotated[
         str | None, _option("hold, or degrade: serve without mutes or history.", "hold")
     ] = None,
-    catch_up: Annotated[float | None, _option("Most seconds that requests wait for a backlog.", "60")] = None,
+    catch_up: Annotated[
+        float | None, _option("Most seconds that requests wait for a whole backlog.", "60")
+    ] = None,
+    max_request_age: Annotated[
+        float | None, _option("Seconds after which a request has expired.", "the slate lifetime")
+    ] = None,
     watchdog: Annotated[
         float | None, _option("Exit after this many seconds of lag without progress.", "120")
     ] = None,
@@ -60,7 +66,7 @@ def worker(
     http_port: Annotated[int | None, _option("Their port.", "any free port")] = None,
 ) -> None:
     """Serve slates from Kafka. Each option is also a variable, such as FEEDRANK_BROKERS."""
-    process.exit_on_stop_signals()
+    exit_on_stop_signals()
     settings = read_settings(WorkerSettings, **context.params)
     log_to_stderr()
     run = process.serve if settings.processes == 1 else supervise

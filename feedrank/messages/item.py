@@ -1,18 +1,33 @@
 """A change to an item in the catalogue."""
 
 import reprlib
+from base64 import b64encode
+from contextlib import suppress
 from dataclasses import dataclass
+from hashlib import md5
 from typing import Any, NamedTuple
+from uuid import UUID
 
 import msgspec
 import numpy as np
 
-from feedrank.messages.encoding import Format, Id, to_msgpack, unpack
+from feedrank.messages.encoding import Format, Id, pack, to_msgpack, unpack
 from feedrank.messages.errors import MAX_DIMENSIONS, BadInput, over_limit
 from feedrank.messages.times import lacks_zone, read_optional_time
 from feedrank.messages.values import as_flag, as_number, read_flag
 
-NO_OFFSET = -1
+NO_OFFSET = NO_PARTITION = -1
+
+# What Debezium sends for a large Postgres column that an update left alone, in each type that it can take:
+# text, bytes, bytes in JSON and a UUID, lists of those, a list of integers, and a map.
+_MARK = b"__debezium_unavailable_value"
+_MARKS = (
+    _MARK.decode(),
+    _MARK,
+    b64encode(_MARK).decode(),
+    str(UUID(bytes=md5(_MARK, usedforsecurity=False).digest(), version=3)),
+)
+_UNCHANGED = (*_MARKS, *([mark] for mark in _MARKS), list(_MARK), {_MARKS[0]: _MARKS[0]})
 
 
 class _Known(msgspec.Struct):
@@ -22,6 +37,13 @@ class _Known(msgspec.Struct):
     embedding: list[Any] | bytes | None = None
 
 
+class _Takedown(msgspec.Struct, gc=False):
+    id: Any = None
+    deleted: Any = None
+    updated_at: Any = None
+
+
+_takedown, _json_takedown = msgspec.msgpack.Decoder(_Takedown), msgspec.json.Decoder(_Takedown)
 _fields = msgspec.msgpack.Decoder(dict[str, Any])
 _known = msgspec.msgpack.Decoder(_Known, strict=False)
 
@@ -31,6 +53,7 @@ class Origin(NamedTuple):
 
     offset: int
     milliseconds: int
+    partition: int = NO_PARTITION  # also of a record that format 1 stored
 
 
 @dataclass(slots=True)
@@ -56,7 +79,9 @@ class ItemUpdate:
 def decode_item(data: bytes | None, format: Format, received_at: float) -> ItemUpdate:
     """Raises BadInput."""
     packed = to_msgpack(data, format)
-    known, fields = unpack(_known, packed, format), unpack(_fields, packed, format)
+    sent = unpack(_fields, packed, format)
+    fields = {name: value for name, value in sent.items() if value not in _UNCHANGED}
+    known = unpack(_known, packed if len(fields) == len(sent) else pack(fields), format)
     if known.id == "":
         raise BadInput("invalid", "an item's `id` cannot be empty")
     stated = read_optional_time(fields.pop("updated_at", None), "updated_at")
@@ -80,6 +105,30 @@ def decode_item(data: bytes | None, format: Format, received_at: float) -> ItemU
 
 def withdrawal(item_id: str, received_at: float) -> ItemUpdate:
     return ItemUpdate(item_id, {"id": item_id, "deleted": True}, None, received_at)
+
+
+def withdrawal_in(data: bytes | None, format: Format, received_at: float) -> ItemUpdate | None:
+    """The withdrawal in a row, whatever is wrong with the rest. Its `id` is empty if that is wrong too."""
+    row: _Takedown | None
+    try:
+        row = (_json_takedown if format == "json" else _takedown).decode(data or b"")
+    except ValueError, RecursionError:
+        row = _leniently(data, format)
+    if row is None or as_flag(row.deleted) is not True:
+        return None
+    update = withdrawal(str(row.id) if type(row.id) in (str, int) else "", received_at)
+    with suppress(BadInput):
+        if (stated := read_optional_time(row.updated_at, "updated_at")) is not None:
+            update.updated_at = min(stated, received_at)
+    return update
+
+
+def _leniently(data: bytes | None, format: Format) -> _Takedown | None:
+    """For JSON with a byte order mark or a NaN, which the quick decoder refuses."""
+    try:
+        return _takedown.decode(to_msgpack(data, format))
+    except ValueError, RecursionError:
+        return None
 
 
 def vector_of(numbers: list[Any]) -> np.ndarray[Any, np.dtype[np.float32]]:

@@ -7,7 +7,8 @@ from feedrank.formats.records import Headers, Record
 from feedrank.messages.times import time_text
 
 NOTE_PREFIX = "feedrank-dead-"
-# On a replayed item update: the offset at which it was first sent, so that it cannot undo later ones.
+# On a replayed letter: the offset at which it was first sent. So an item update cannot undo later ones, and
+# a request is not taken for one that has expired.
 REPLAY_HEADER = "feedrank-first-offset"
 
 
@@ -38,12 +39,12 @@ class DeadLetter:
         }
         return {"id": self.id, "time": self.time, **texts, **numbers, **encoded}
 
-    def headers_for_replay(self, is_item: bool) -> Headers:
+    def headers_for_replay(self) -> Headers:
         """Raises NotReplayable."""
         if "cut" in self.notes:
             raise NotReplayable("it was cut to fit, so it is not the whole message")
         headers = without_notes(self.record.headers)
-        if is_item and REPLAY_HEADER not in dict(headers):
+        if REPLAY_HEADER not in dict(headers):
             return [*headers, (REPLAY_HEADER, self.notes.get("offset", "0").encode())]
         return headers
 

@@ -11,7 +11,7 @@ from pathlib import Path
 
 from feedrank.formats.files import STANDARD_INPUT, Line, OnRefusal, decode_lines
 from feedrank.messages import BadInput, Event, Format, ItemUpdate, decode_event, decode_item
-from feedrank.messages.item import NO_OFFSET, Origin
+from feedrank.messages.item import NO_OFFSET, Origin, withdrawal_in
 from feedrank.ops.progress import Progress
 from feedrank.service.service import Service
 
@@ -42,10 +42,19 @@ def load_items(
     """Returns how many it applied. `on_item` is called with each update, once that has been tried."""
     written_at, received_at = _times_of(path)
 
-    def decode(data: bytes, format: Format) -> ItemUpdate:
-        update = decode_item(data, format, received_at)
+    withdrawals: list[ItemUpdate] = []  # in rows that are refused
+
+    def dated(update: ItemUpdate) -> ItemUpdate:
         update.origin, update.is_from_the_past = Origin(NO_OFFSET, int(written_at * 1000)), True
         return update
+
+    def decode(data: bytes, format: Format) -> ItemUpdate:
+        try:
+            return dated(decode_item(data, format, received_at))
+        except BadInput:
+            if (withdrawal := withdrawal_in(data, format, received_at)) and withdrawal.id:
+                withdrawals.append(dated(withdrawal))
+            raise
 
     def apply(updates: Sequence[ItemUpdate]) -> list[BadInput | None]:
         refusals = service.apply_items(updates)
@@ -53,7 +62,9 @@ def load_items(
             on_item(update)
         return refusals
 
-    return apply_all(progress(decode_lines(path, decode, on_refusal), "items"), apply, on_refusal)
+    applied = apply_all(progress(decode_lines(path, decode, on_refusal), "items"), apply, on_refusal)
+    service.apply_items(withdrawals)
+    return applied
 
 
 def apply_all[Decoded](

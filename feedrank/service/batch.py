@@ -92,7 +92,8 @@ class RequestBatch:
             users, pairs = self._after_signing_in(work, pairs)
         self._recall(pairs)
         self._prepared.clear()
-        self._setup.cache.hold([keys for pair in pairs for keys in self._wanted_items(*pair)])
+        wanted = [keys for pair in pairs for keys in self._wanted_items(*pair)]
+        self._setup.cache.hold(wanted, can_split=len(pairs) > 1 and not losses)
         for user, visit in pairs:
             guards_session = not losses or losses.get(user.keys.user, 0) < SHARED_AFTER_LOSSES
             self._answers[visit.order] = self._answer(user, visit, guards_session)

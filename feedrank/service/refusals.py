@@ -33,6 +33,13 @@ def _isolating[Message, Result](
     return [*_isolating(call, messages[:half]), *_isolating(call, messages[half:])]
 
 
+def decoded[*Source, Message](read: Callable[[*Source], Message], *source: *Source) -> Message | BadInput:
+    try:
+        return read(*source)
+    except Exception as error:
+        return as_bad_input(error)
+
+
 def as_bad_input(error: Exception) -> BadInput:
     if isinstance(error, BadInput):
         return error

@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import suppress
 
 from feedrank.engine.rerank import Result
 from feedrank.engine.rulebook import Rulebook
@@ -11,7 +12,7 @@ from feedrank.rules.compile.plan import Plan
 from feedrank.service.batch import Answer, RequestBatch, Setup
 from feedrank.service.options import Options
 from feedrank.service.warm_up import compile_kernels
-from feedrank.state.catalogue.cache import ItemCache
+from feedrank.state.catalogue.cache import ItemCache, TooManyItems
 from feedrank.state.catalogue.counts import count_events
 from feedrank.state.catalogue.items import known_ids, update_items
 from feedrank.state.keys import Keys, with_keys
@@ -19,7 +20,7 @@ from feedrank.state.store import Store
 from feedrank.state.users.events import EventBatch
 from feedrank.state.users.users import Users
 
-# All of a batch's items are held at once, whatever the size of the cache.
+# Finding a batch's items takes memory for each candidate.
 _CANDIDATES_AT_ONCE = 250_000
 # A user's history is archived only between batches, and each of their requests reads all that is not.
 _REQUESTS_AT_ONCE = 256
@@ -62,14 +63,15 @@ class Service:
         compile_kernels(rulebook.methods)
         self._setup = self._set_up(rulebook, self.cache)
 
+    def use_store(self, store: Store) -> None:
+        """For a wrapper around the same data. The cache starts afresh."""
+        self.store, self.users = store, Users(store, self.keys, self.options.retention)
+        self._setup = self._set_up(self._setup.rulebook, None)
+
     def rerank(self, requests: Sequence[Request], plan: Plan | None = None) -> list[Answer | BadInput]:
         """Each request sees what the earlier ones recorded. A slate is stored before it is returned."""
         clock = self._present(request.history_time for request in requests)
-        return [
-            each
-            for part in _parts(requests)
-            for each in RequestBatch(self._setup, part, clock, plan).answers()
-        ]
+        return [each for part in _parts(requests) for each in self._answers(part, clock, plan)]
 
     def preview(self, request: Request, plan: Plan | None = None) -> Result | None:
         """What the request would get now, under `plan` or else its own. None if it would be refused."""
@@ -99,6 +101,12 @@ class Service:
 
     def known_items(self, ids: Sequence[str]) -> set[str]:
         return known_ids(self.store, self.keys, ids)
+
+    def _answers(self, part: Sequence[Request], clock: float, plan: Plan | None) -> list[Answer | BadInput]:
+        with suppress(TooManyItems):
+            return RequestBatch(self._setup, part, clock, plan).answers()
+        half = len(part) // 2
+        return self._answers(part[:half], clock, plan) + self._answers(part[half:], clock, plan)
 
     def _present(self, receipts: Iterable[float]) -> float:
         """No earlier than the messages were received, which a replay may set in the future."""

@@ -1,5 +1,6 @@
 """Refusing data of another format, and noticing that the store has lost what it held."""
 
+from hashlib import blake2b
 from itertools import count
 
 from feedrank.state.keys import Keys
@@ -34,10 +35,9 @@ class FormatCheck:
         self._store, self._namespace = store, namespace
         root = Keys(namespace).root
         self._keys = [format_key(namespace), *(b"%b:witness:{%b}" % (root, tag) for tag in _spread_tags())]
-        self._markers_seen: list[bytes | None] | None = None
 
-    def check(self) -> bool:
-        """True, once, if the store has been emptied since the last call, even if someone has refilled it.
+    def check(self) -> bytes:
+        """A digest of the markers. It changes when the store is emptied, even if someone refills it.
 
         One read, unless the store is new. Raises `OtherFormat` and `StoreUnavailable`.
         """
@@ -49,8 +49,7 @@ class FormatCheck:
             values = self._read()  # another worker's marks may have come first
         if None in values:
             raise StoreUnavailable("Redis lost keys as they were written; is maxmemory-policy noeviction?")
-        earlier, self._markers_seen = self._markers_seen, values
-        return earlier is not None and earlier != values
+        return blake2b(b"".join(filter(None, values[1:])), digest_size=8).digest()
 
     def _read(self) -> list[bytes | None]:
         values = self._store.read(self._keys)

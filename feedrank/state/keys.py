@@ -114,6 +114,7 @@ class Keys:
         self.namespace = namespace.encode()
         self.root = self.namespace + b":v1"
         self.item_changes = self.root + b":{item-changes}"
+        self.integrity = self.item_changes + b":integrity"  # on the node that every batch reads anyway
         self.count_changes = self.root + b":{count-changes}"
         self.migrated_slates = self.namespace + b":v2:migrated-slates"  # there for as long as any of them is
         self._item = self.root.replace(b"%", b"%%") + b":item:{%016x}"

@@ -10,6 +10,8 @@ _FIRST_SWEEP = 1024
 
 
 class MemoryStore:
+    losses = 0
+
     def __init__(self, clock: Callable[[], float] = time.time) -> None:
         self._clock = clock
         self._entries: dict[bytes, tuple[bytes, float]] = {}

@@ -15,6 +15,10 @@ class StoreUnavailable(Exception):
     """The store cannot answer now. The call may or may not have taken effect, and is safe to repeat."""
 
 
+class LoginRefused(StoreUnavailable):
+    """Waiting will not help, since the password is read only at the start."""
+
+
 class Write(NamedTuple):
     key: bytes
     value: bytes  # empty deletes the key
@@ -53,6 +57,10 @@ def replacing(value: bytes | None, *writes: Write) -> Commit:
 
 
 class Store(Protocol):
+    @property
+    def losses(self) -> int:
+        """How often a connection has broken. The server on the next one may hold other data."""
+
     def read(self, keys: Sequence[bytes]) -> list[bytes | None]:
         """One round trip. Keys that share a hash tag are read at one instant."""
 

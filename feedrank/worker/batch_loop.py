@@ -1,145 +1,280 @@
-"""The steps of a batch. docs/operations.md gives the recovery from a crash at each."""
+"""The worker's turns. docs/operations.md gives their steps, and the recovery from a crash at each."""
 
-import asyncio
 import logging
 import time
 from collections.abc import Callable, Sequence
-from contextlib import suppress
 from functools import partial
 from itertools import batched
+from typing import Any, NamedTuple
 
 from feedrank.formats.records import Record
 from feedrank.service import Service
+from feedrank.state.integrity import Part
 from feedrank.state.store import StoreUnavailable
-from feedrank.worker.batch import Course, FetchedBatch, Ownership
-from feedrank.worker.handlers import Handlers
+from feedrank.worker.batch_limits import state_batch
+from feedrank.worker.errors import WorkerError
+from feedrank.worker.health.logs import Reminder
 from feedrank.worker.health.metrics import Metrics
 from feedrank.worker.health.status import Status
 from feedrank.worker.health.store_watch import RETRY_SECONDS, StoreWatch
-from feedrank.worker.kafka.faust_app import App
+from feedrank.worker.health.watched_store import StoreChanged
+from feedrank.worker.kafka.catch_up import CHECK_SECONDS, CatchUp
+from feedrank.worker.kafka.clients import Place, record_of
+from feedrank.worker.kafka.cluster import Cluster
+from feedrank.worker.kafka.commits import Commits
 from feedrank.worker.kafka.inbox import Inbox
-from feedrank.worker.kafka.outbox import Outbox
-from feedrank.worker.outgoing import OutgoingRecord
+from feedrank.worker.kafka.lag import Lag
+from feedrank.worker.kafka.outbox import ACK_WAIT_SECONDS, Outbox
+from feedrank.worker.kafka.survey import Survey
+from feedrank.worker.kafka.topics import AnswerTopics
+from feedrank.worker.outgoing import OutgoingRecord, RecordBuilder
+from feedrank.worker.request_handler import RequestHandler
+from feedrank.worker.state_handlers import StateHandlers
 from feedrank.worker.steps import OnStep, Step
+from feedrank.worker.urgent import may_be_urgent_event, may_be_withdrawal
 
-type Handler = Callable[[Sequence[Record]], list[OutgoingRecord]]
 log = logging.getLogger(__name__)
 
-REMINDER_SECONDS = 10
+IDLE_SECONDS = 0.1
+DRAIN_SECONDS = 5
+# Answers that are out for longer mean an outage.
+SILENCE_SECONDS = 2
 
 
-class _GiveUp(Exception):
-    """The batch stays uncommitted, so it is read again."""
-
-
-def _give_up_if(is_hopeless: bool) -> None:
-    if is_hopeless:
-        raise _GiveUp
+class _StateTopic(NamedTuple):
+    part: Part
+    apply: Callable[[Sequence[Record]], list[OutgoingRecord]]
+    may_be_urgent: Callable[[bytes | None], bool]
+    apply_urgent: Callable[[Sequence[Record]], None]
 
 
 class BatchLoop:
+    """A turn takes at most one batch of each topic, so none can keep another waiting."""
+
     def __init__(
         self,
-        app: App,
-        inbox: Inbox,
-        outbox: Outbox,
         service: Service,
+        store: StoreWatch,
+        cluster: Cluster,
+        answer_topics: AnswerTopics,
         status: Status,
         metrics: Metrics,
         on_step: OnStep,
     ) -> None:
-        self._app, self._inbox, self._settings = app, inbox, app.settings
-        self._status, self._metrics = status, metrics
-        self._outbox, self._on_step = outbox, on_step
-        self._handlers = Handlers(service, app.settings, outbox, metrics)
-        self._store = StoreWatch(service.store, service.options.namespace, metrics)
-        self._remind_at = 0.0
-        topics = app.settings.topics
-        self._steps: list[tuple[str, Handler]] = [
-            (topics.items, self._handlers.items),  # step 2
-            (topics.events, self._handlers.events),  # step 3
-            (topics.candidates, self._handlers.requests),  # step 4
-        ]
-        self._topics = topics
+        self._clients, self._store, self._status, self._metrics = cluster.clients, store, status, metrics
+        self._settings = settings = cluster.clients.settings
+        self._topics, self._on_step = settings.topics, on_step
+        self.inbox, self.outbox = (
+            Inbox(self._clients, status, self),
+            Outbox(self._clients, answer_topics, on_step),
+        )
+        self._survey = Survey(cluster, status)
+        self._commits = Commits(self.inbox, self.outbox, settings.session_timeout, on_step)
+        self._lag = Lag(self.inbox, self._topics, status, metrics, self.on_skip)
+        self._catch_up = CatchUp(cluster, metrics, self._apply_urgent_among, self.on_skip)
+        builder = RecordBuilder(self._topics, metrics.count_refusal)
+        self._state = state = StateHandlers(service, settings.format, builder, metrics)
+        self._requests = RequestHandler(
+            service,
+            settings,
+            builder,
+            metrics,
+            answer_topics,
+            lambda topic: self._survey.partition_counts[topic],
+        )
+        self._state_topics = {
+            self._topics.items: _StateTopic("items", state.items, may_be_withdrawal, state.urgent_items),
+            self._topics.events: _StateTopic(
+                "events", state.events, may_be_urgent_event, state.urgent_events
+            ),
+        }
+        self._degrades = settings.on_store_outage == "degrade"
+        self._retry_at = 0.0
+        self._was_held = False
+        self._reminder, self._topic_reminder = Reminder(log), Reminder(log, logging.ERROR)
 
-    async def run(self) -> None:
-        finished, course = None, Course.NORMAL
-        try:
-            await self._outbox.follow(self._settings.output_topics)
+    def run(self) -> None:
+        """Blocks until the worker is stopping."""
+        wait = 0.0
+        with self._survey.running(self.outbox.producer):
             while not self._status.stopping.is_set():
-                # Step 6 of the last batch and step 1 of this one share a trip to the consumer's thread.
-                batch = await self._app.in_consumer_thread(self._inbox.take(finished))
-                self._on_step(Step.FETCHED, batch)
-                batch.course = course
-                finished = batch if await self._finish(batch) else None
-                course = Course.DEGRADED if batch.course is Course.DEGRADED else Course.NORMAL
-        finally:
-            # After an error `finished` is an earlier batch than the one in hand, which the inbox ignores.
-            await self._app.in_consumer_thread(self._inbox.close(finished))
+                wait = self._turn(wait)
 
-    async def _finish(self, batch: FetchedBatch) -> bool:
-        """False if the batch was given up."""
-        is_complete = False
-        with suppress(_GiveUp):  # also from within the task group that sends
-            await self._with_store(batch, lambda: None)  # so that an idle worker notices an outage too
-            for topic, handler in self._steps:
-                for records in batched(batch.records(topic), self._settings.max_batch, strict=False):
-                    await self._handle(batch, handler, records)
-            is_complete, self._status.held_by = True, None
-        # Only between batches: these requests were read ahead of the events that the outage held back.
-        if batch.course is Course.DEGRADED and self._store.has_returned():
-            batch.course = Course.RECOVERED
-        if is_complete and batch.course in (Course.HELD, Course.RECOVERED):
-            self._remind_at = 0.0
+    def on_assigned(self) -> None:
+        self._survey.places = list(self.inbox.backlogs)
+        self._commits.note_assignment()
+        self._catch_up.begin()
+
+    def on_revoked(self, may_commit: bool) -> None:
+        self._status.serving.clear()
+        self._catch_up.begin()
+        if may_commit:
+            self.outbox.drain(min(DRAIN_SECONDS, self._settings.session_timeout / 2))
+            self._commit(wait=True)
+        self.outbox.forget()
+
+    def on_committed(self, error: Any, commits: list[Any]) -> None:
+        self._commits.on_reply(error, commits)
+
+    def on_skip(self, place: Place, offsets: range) -> None:
+        log.error(
+            "%s partition %d: Kafka deleted offsets %d to %d before they were read",
+            *place,
+            offsets[0],
+            offsets[-1],
+        )
+        self._metrics.skipped.labels(place[0].rpartition(".")[2]).inc(len(offsets))
+        if topic := self._state_topics.get(place[0]):
+            self._store.note_skipped(topic.part)
+
+    def _turn(self, wait: float) -> float:
+        """Returns how long the next may wait for a record."""
+        if wait and self.outbox.expects_ack:
+            self.outbox.poll(ACK_WAIT_SECONDS)
+            wait = 0 if self.outbox.expects_ack else wait
+        is_flooded = self.inbox.receive(wait)
+        self.outbox.poll()
+        self._on_step(Step.FETCHED, self.inbox)
+        has_more = self._work()
+        self._look_around()
+        if has_more or is_flooded:
+            return 0
+        return CHECK_SECONDS if self.inbox.is_rereading or not self._catch_up.is_done else IDLE_SECONDS
+
+    def _work(self) -> bool:
+        """Returns whether there is more that can be done at once."""
+        store, has_more = self._store, False
+        try:
+            if self._may_use_store():
+                store.check_if_due()
+                has_more = self._apply_state()
+            if self._may_serve():
+                has_more |= self._serve(degraded=store.is_away or bool(store.loss))
+        except StoreChanged:
+            store.check_soon()
+            if not self._catch_up.is_done:
+                self._catch_up.begin()
+            return True
+        except StoreUnavailable as error:
+            store.failed(error)
+            self._retry_at = time.monotonic() + RETRY_SECONDS
+            return True
+        return has_more
+
+    def _may_use_store(self) -> bool:
+        if not self._store.is_away:
+            return True
+        self._status.excuse()
+        return self._store.has_returned() if self._degrades else time.monotonic() >= self._retry_at
+
+    def _apply_state(self) -> bool:
+        """One batch of each topic in its order, and then whatever is urgent in the rest."""
+        inbox, has_more = self.inbox, False
+        for name, topic in self._state_topics.items():
+            if inbox.is_empty(name):
+                continue
+            self._store.note_use(topic.part)
+            # Unlike events, late item updates could overwrite newer ones from the partition's next owner.
+            may_apply = not self.outbox.is_full and (topic.part == "events" or self._commits.is_member)
+            if may_apply and (records := state_batch(inbox.ready(name), self._settings.max_batch)):
+                self._finish(records, topic.apply(records))
+                has_more |= inbox.has_ready(name)
+            self._apply_urgent(topic, inbox.unscanned(name, topic.may_be_urgent))
+            inbox.mark_scanned(name)
+        if self._state.withdrawn_ahead and inbox.is_empty(self._topics.items):
+            self._state.withdrawn_ahead.clear()
+        return has_more
+
+    def _apply_urgent_among(self, messages: list[Any]) -> None:
+        for name, topic in self._state_topics.items():
+            own = [each for each in messages if each.topic() == name and topic.may_be_urgent(each.value())]
+            self._apply_urgent(topic, list(map(record_of, own)))
+
+    def _apply_urgent(self, topic: _StateTopic, records: list[Record]) -> None:
+        for batch in batched(records, self._settings.max_batch, strict=False):
+            topic.apply_urgent(batch)
+
+    def _may_serve(self) -> bool:
+        store, status = self._store, self._status
+        is_degraded = self._degrades and (store.is_away or bool(store.loss))
+        culprit, reason = self._hold()
+        status.held_by = None if is_degraded and culprit != "Kafka" else culprit
+        if culprit:
+            if reason:
+                self._reminder.warn(
+                    "%s: %s",
+                    "holding, and trying again" if status.held_by else "answering with degraded slates",
+                    reason,
+                )
+            self._was_held = True
+            self._catch_up.begin()  # a backlog may build up meanwhile
+        elif self._was_held:
+            self._was_held = False
+            self._reminder.reset()
             log.info("resumed")
-        return is_complete
+        if not culprit and self.inbox.is_assigned and not self._catch_up.is_done:
+            self._catch_up.advance()
+            if self._catch_up.is_done:
+                log.info("caught up on items and events; serving requests")
+        may_serve = self.inbox.is_assigned and not status.held_by and (self._catch_up.is_done or is_degraded)
+        if may_serve != status.serving.is_set():
+            (status.serving.set if may_serve else status.serving.clear)()
+        return may_serve and not (self.outbox.is_full or (store.has_untold_loss and not is_degraded))
 
-    async def _handle(self, batch: FetchedBatch, handler: Handler, records: Sequence[Record]) -> None:
-        _give_up_if(batch.ownership is Ownership.LOST)
-        # Unlike events and requests, late item updates would overwrite newer ones from the next owner.
-        are_items = records[0].topic == self._topics.items
-        outgoing = await self._with_store(batch, partial(handler, records), only_as_owner=are_items)
-        are_requests = records[0].topic == self._topics.candidates
-        if outgoing is None and are_requests:
-            outgoing = self._handlers.requests(records, degraded=True)
+    def _hold(self) -> tuple[str | None, str | None]:
+        """What keeps requests from their slates, if anything, and a reason for the log."""
+        if self.outbox.problems and self.outbox.is_full:
+            return "Kafka", "; ".join(self.outbox.problems.values())
+        if self.outbox.silent_seconds > SILENCE_SECONDS:
+            return "Kafka", "it has not acknowledged the last answers"
+        if self._store.is_away:
+            return "the store", self._store.outage
+        return ("lost state to be rebuilt, or feedrank state accept-loss" if self._store.loss else None), None
+
+    def _serve(self, degraded: bool) -> bool:
+        topic = self._topics.candidates
+        if not self.inbox.has_ready(topic):
+            return False
+        self._finish(*self._requests.handle(self.inbox.ready(topic), degraded))
+        return self.inbox.has_ready(topic)
+
+    def _finish(self, records: list[Record], outgoing: list[OutgoingRecord]) -> None:
         self._on_step(Step.HANDLED, records[0].topic)
         if outgoing:
-            with self._metrics.timing("send"):
-                await self._outbox.deliver(outgoing, partial(self._hold, batch, "Kafka"))  # step 5
-            self._on_step(Step.ALL_SENT, None)
-        if are_requests:
-            self._metrics.count_wait(records[0].timestamp)
+            self.outbox.send(records, outgoing, partial(self._count_sent, records[0]))
+        self.inbox.remove(records)
 
-    async def _with_store[Result](
-        self, batch: FetchedBatch, work: Callable[[], Result], only_as_owner: bool = False
-    ) -> Result | None:
-        """Holds until the work is done, or returns None if the batch is to go on without the store."""
-        while batch.course is not Course.DEGRADED:
-            try:
-                self._store.check_if_due()
-                if not only_as_owner or await self._app.in_consumer_thread(self._inbox.still_owns(batch)):
-                    return work()
-                await self._hold(batch, "Kafka", "cannot confirm that these partitions are still its own")
-            except StoreUnavailable as error:
-                self._store.failed(error)
-                self._status.excuse()
-                if self._settings.on_store_outage == "degrade":
-                    batch.course = Course.DEGRADED
-                else:
-                    await self._hold(batch, "the store", str(error))
-        self._remind("answering from the cache, with degraded slates: %s", self._store.outage)
-        return None
+    def _count_sent(self, oldest: Record, seconds: float) -> None:
+        self._metrics.count_time("send", seconds)
+        if oldest.topic == self._topics.candidates:
+            self._metrics.count_wait(oldest.timestamp)
 
-    async def _hold(self, batch: FetchedBatch, culprit: str, reason: str) -> None:
-        self._status.held_by = culprit
-        if batch.course is Course.NORMAL:
-            batch.course = Course.HELD
-        self._remind("holding, and trying again: %s", reason)
-        _give_up_if(batch.ownership is not Ownership.OWNED or self._status.stopping.is_set())
-        await asyncio.sleep(RETRY_SECONDS)
-        _give_up_if(batch.ownership is Ownership.LOST)
+    def _look_around(self) -> None:
+        if self._clients.fatal:
+            raise WorkerError(self._clients.fatal)
+        if self.inbox.is_assigned and self._commits.is_due(
+            eager=not (self._catch_up.is_done or self._was_held)
+        ):
+            self.inbox.pass_markers()
+            self._commit()
+        if (extents := self._survey.extents) is not None:
+            self._survey.extents = None
+            self._note_topics()
+            if self.inbox.is_assigned:
+                self._lag.note(extents, self.outbox.silent_seconds)
 
-    def _remind(self, text: str, reason: str | None) -> None:
-        if reason and time.monotonic() >= self._remind_at:
-            self._remind_at = time.monotonic() + REMINDER_SECONDS
-            log.warning(text, reason)
+    def _commit(self, wait: bool = False) -> None:
+        def is_used(name: str) -> bool:
+            return name in self._state_topics and self._store.is_used(self._state_topics[name].part)
+
+        if not self._store.has_untold_loss:
+            self._commits.send(is_used, wait)
+
+    def _note_topics(self) -> None:
+        missing = [topic for topic, count in self._survey.partition_counts.items() if not count]
+        self._metrics.topics_missing.set(len(missing))
+        self._metrics.sends_refused.set(len(self.outbox.problems))
+        if problems := [*(f"the topic {topic} is gone" for topic in missing), *self.outbox.problems.values()]:
+            self._topic_reminder.warn("%s", "; ".join(problems))
+        if missing:
+            self._status.excuse()

@@ -1,13 +1,13 @@
-"""The records that the worker sends, and what each turns into when the broker finds it too big."""
+"""The records that the worker sends, and what each turns into when the broker refuses it."""
 
 import logging
 from collections.abc import Callable
 from functools import partial
 from typing import NamedTuple
 
-from feedrank.formats.records import Headers, Record
+from feedrank.formats.records import Headers, Record, describes_body
 from feedrank.messages import MAX_MESSAGE_BYTES, BadInput, Format, Id, encode_answer, error_answer
-from feedrank.ops.dead_letters import NOTE_PREFIX, without_notes
+from feedrank.ops.dead_letters import NOTE_PREFIX, REPLAY_HEADER, without_notes
 from feedrank.worker.errors import WorkerError
 from feedrank.worker.replies import Route
 from feedrank.worker.settings import Topics
@@ -29,8 +29,10 @@ class OutgoingRecord(NamedTuple):
     # What to send instead if the broker refuses this one for its size.
     smaller: Callable[[], list[OutgoingRecord]]
     partition: int | None = None
-    # What to send instead if its topic or partition is gone. Without this, the worker waits for them.
-    bounce: Callable[[], list[OutgoingRecord]] | None = None
+    # What to send instead if the broker will never take it, given why. Without this, the worker waits.
+    bounce: Callable[[str], list[OutgoingRecord]] | None = None
+    has_own_route: bool = False  # so a fault of its topic or partition is not every answer's
+    spare_key: bytes | None = None  # for a compacted topic, if it has no key
 
 
 class Caller(NamedTuple):
@@ -49,7 +51,8 @@ class RecordBuilder:
 
     def slate(self, caller: Caller, packed: bytes) -> OutgoingRecord:
         record, smaller = caller.record, partial(self._slate_too_big, caller)
-        return self._answer(caller, record.key, encode_answer(packed, caller.format), record.headers, smaller)
+        value = encode_answer(packed, caller.format)
+        return self._answer(caller, record.key, value, _echoed(record.headers), smaller)
 
     def refusal(self, caller: Caller, error: BadInput) -> list[OutgoingRecord]:
         """For a request that cannot be served. One that merely came too late is not worth keeping."""
@@ -81,27 +84,32 @@ class RecordBuilder:
         headers: Headers,
         smaller: Callable[[], list[OutgoingRecord]],
     ) -> OutgoingRecord:
-        route = caller.route
-        bounce = None if route is self.usual_route else partial(self._bounce, caller)
-        return OutgoingRecord(route.topic, key, value, headers, smaller, route.partition, bounce)
+        topic, partition = route = caller.route
+        bounce = partial(self._bounce, caller)
+        return OutgoingRecord(
+            topic, key, value, headers, smaller, partition, bounce, route is not self.usual_route
+        )
 
-    def _bounce(self, caller: Caller) -> list[OutgoingRecord]:
-        return self.refusal(caller._replace(route=self.usual_route), no_such_route(caller.route))
+    def _bounce(self, caller: Caller, why: str) -> list[OutgoingRecord]:
+        return self.refusal(caller._replace(route=self.usual_route), undeliverable(caller.route, why))
 
     def _slate_too_big(self, caller: Caller) -> list[OutgoingRecord]:
         return self.refusal(caller, slate_too_big(caller.route))
 
     def _error_answer(self, caller: Caller, value: bytes, room: int) -> OutgoingRecord:
-        key, headers = _envelope_within(caller.record.key, caller.record.headers, room)
-        echoed = size_of(key, None, headers)
+        key, headers = _envelope_within(caller.record.key, _echoed(caller.record.headers), room)
+        envelope = size_of(key, None, headers)
 
         def smaller() -> list[OutgoingRecord]:
-            if echoed:
-                return [self._error_answer(caller, value, echoed // 2)]
+            if envelope:
+                return [self._error_answer(caller, value, envelope // 2)]
             log.error("an error answer of %d bytes does not fit in %s", len(value), caller.route.topic)
             return []
 
-        return self._answer(caller, key, value, headers, smaller)
+        answer = self._answer(caller, key, value, headers, smaller)
+        # One on the usual route has nowhere to bounce to.
+        bounce = answer.bounce if answer.has_own_route else None
+        return answer._replace(bounce=bounce, spare_key=_place_of(caller.record))
 
     def _dead_letter(self, record: Record, notes: Headers, room: int) -> OutgoingRecord:
         # A replayed letter that fails again must not carry two sets of notes.
@@ -120,16 +128,27 @@ class RecordBuilder:
                 )
             return [self._dead_letter(record, notes, kept // 2)]
 
-        return OutgoingRecord(self._topics.dead_letter, key, value, [*headers, *notes, *flag], smaller)
+        headers = [*headers, *notes, *flag]
+        return OutgoingRecord(
+            self._topics.dead_letter, key, value, headers, smaller, spare_key=_place_of(record)
+        )
 
 
-def no_such_route(route: Route) -> BadInput:
+def undeliverable(route: Route, why: str) -> BadInput:
     place = route.topic if route.partition is None else f"partition {route.partition} of {route.topic}"
-    return BadInput("invalid", f"the reply cannot go to {place}, which does not exist")
+    return BadInput("invalid", f"the reply cannot go to {place}, which {why}")
 
 
 def slate_too_big(route: Route) -> BadInput:
     return BadInput("limit", f"the slate is larger than max.message.bytes of {route.topic}")
+
+
+def _echoed(headers: Headers) -> Headers:
+    return [each for each in headers if each[0] != REPLAY_HEADER and not describes_body(*each)]
+
+
+def _place_of(record: Record) -> bytes:
+    return f"{record.topic}:{record.partition}:{record.offset}".encode()
 
 
 def _text_of(error: BadInput) -> str:

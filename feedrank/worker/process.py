@@ -2,8 +2,6 @@
 
 import gc
 import logging
-import os
-import signal
 from collections.abc import Callable
 from contextlib import AbstractContextManager, closing
 from dataclasses import replace
@@ -16,17 +14,17 @@ from feedrank.engine.rulebook import Rulebook
 from feedrank.ops.releases.following import RulesFollower
 from feedrank.rules import Rules, RulesError
 from feedrank.service import Options, Service
-from feedrank.state.format_version import OtherFormat, format_key, refuse_other_format
+from feedrank.state.format_version import OtherFormat, refuse_other_format
+from feedrank.state.redis import RedisStore
 from feedrank.state.store import Store, StoreUnavailable
 from feedrank.worker.errors import WorkerError
 from feedrank.worker.health.endpoints import Collector
 from feedrank.worker.health.metrics import Metrics
-from feedrank.worker.health.store_watch import report_emptied
-from feedrank.worker.health.timed_store import TimedStore
 from feedrank.worker.health.watchdog import watchdog
-from feedrank.worker.kafka.topics import kafka_is_whole, prepare_topics
+from feedrank.worker.kafka.topics import AnswerTopics, kafka_is_whole, prepare_topics
 from feedrank.worker.runner import Worker
 from feedrank.worker.settings import WorkerSettings
+from feedrank.worker.signals import on_stop_signals
 from feedrank.worker.slate_size_guard import slate_limit
 from feedrank.worker.steps import OnStep, unwatched
 
@@ -42,8 +40,7 @@ class Start(NamedTuple):
     settings: WorkerSettings
     options: Options
     methods: list[str]  # those that the rules use
-    limits: dict[str, int]
-    store_was_emptied: bool
+    answer_topics: AnswerTopics
     on_step: OnStep = unwatched
 
 
@@ -52,20 +49,23 @@ def check(settings: WorkerSettings, options: Options) -> Start:
     with closing(settings.open_store()) as store:
         rules = RulesFollower(store, settings.rules, settings.namespace).first_rules()
         refuse_other_format(store, settings.namespace)
-        store_is_new = store.read([format_key(settings.namespace)]) == [None]
-    limits, has_applied_state = prepare_topics(settings)
-    options = replace(options, max_slate_bytes=slate_limit(limits))
-    return Start(settings, options, list(Rulebook(rules).methods), limits, store_is_new and has_applied_state)
+        _refuse_eviction(store)
+    answer_topics = prepare_topics(settings)
+    options = replace(options, max_slate_bytes=slate_limit(answer_topics.limits))
+    return Start(settings, options, list(Rulebook(rules).methods), answer_topics)
 
 
-def on_stop_signals(action: Callable[[], object]) -> None:
-    for stop_signal in (signal.SIGINT, signal.SIGTERM):
-        signal.signal(stop_signal, lambda *_: action())
-
-
-def exit_on_stop_signals() -> None:
-    """For while there is nothing to finish. An exception could be swallowed by the compiler's callbacks."""
-    on_stop_signals(partial(os._exit, 0))
+def _refuse_eviction(store: RedisStore) -> None:
+    try:
+        policies = store.eviction_policies()
+    except StoreUnavailable as error:
+        log.warning("cannot check that maxmemory-policy is noeviction; allow the command INFO. %s", error)
+        return
+    for server, policy in policies.items():
+        raise WorkerError(
+            f"Redis at {server} has maxmemory-policy {policy}, so it would drop takedowns or mutes when it is"
+            " full; set maxmemory-policy noeviction"
+        )
 
 
 def serve(start: Start, expose: Expose) -> int:
@@ -75,12 +75,10 @@ def serve(start: Start, expose: Expose) -> int:
     # The rules have a connection of their own, so that looking for new ones never delays a batch.
     with closing(settings.open_store()) as store, closing(settings.open_store()) as rules_store:
         follower = _follower(rules_store, settings, metrics)
-        service = Service(TimedStore(store, metrics, start.on_step), follower.first_rules(), start.options)
-        worker = Worker(service, settings, metrics, start.limits, start.on_step)
+        service = Service(store, follower.first_rules(), start.options)
+        worker = Worker(service, settings, metrics, start.answer_topics, start.on_step)
         with expose(lambda: worker.status.not_ready, metrics.registry):
             _report_rules(metrics, service.rules, follower.origin)
-            if start.store_was_emptied:
-                report_emptied(metrics)
             service.warm_up()
             with follower.following(service):
                 return _run(worker, settings)

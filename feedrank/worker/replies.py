@@ -1,6 +1,6 @@
 """Where an answer goes, by the headers of Spring Kafka's request-reply convention.
 
-Its `kafka_correlationId` needs nothing here, since an answer has all of its request's headers.
+Its `kafka_correlationId` needs nothing here, since an answer echoes its request's headers.
 """
 
 import re

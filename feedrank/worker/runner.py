@@ -1,27 +1,25 @@
 """Starting and stopping a worker."""
 
 import asyncio
-import logging
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
-
-from aiokafka.errors import KafkaConnectionError
+from contextlib import closing, contextmanager
 
 from feedrank.service import Service
+from feedrank.state.memory import MemoryStore
 from feedrank.worker.batch_loop import BatchLoop
 from feedrank.worker.errors import WorkerError
 from feedrank.worker.health.metrics import Metrics
 from feedrank.worker.health.status import Status
+from feedrank.worker.health.store_watch import StoreWatch
+from feedrank.worker.kafka.clients import Clients
+from feedrank.worker.kafka.cluster import Cluster
 from feedrank.worker.kafka.faust_app import App
-from feedrank.worker.kafka.inbox import Inbox
-from feedrank.worker.kafka.outbox import Outbox
+from feedrank.worker.kafka.group_history import group_history
+from feedrank.worker.kafka.topics import AnswerTopics
 from feedrank.worker.settings import WorkerSettings
 from feedrank.worker.steps import OnStep, unwatched
 
-log = logging.getLogger(__name__)
-
-DRAIN_SECONDS = 5
 STOP_CHECK_SECONDS = 0.2
 
 
@@ -33,50 +31,46 @@ class Worker:
         service: Service,
         settings: WorkerSettings,
         metrics: Metrics | None = None,
-        limits: Mapping[str, int] = {},
+        answer_topics: AnswerTopics | None = None,
         on_step: OnStep = unwatched,
     ) -> None:
-        """`limits` are from `prepare_topics`. With them, a slate too big to send is not recorded."""
-        self._service, self._settings, self._limits, self._on_step = service, settings, limits, on_step
+        """`answer_topics` is what `prepare_topics` returns."""
+        self._service, self._settings, self._on_step = service, settings, on_step
+        self._answer_topics = answer_topics or AnswerTopics()
         self.metrics = metrics or Metrics()
         self.status = status = Status()
         self.metrics.ready.set_function(lambda: status.not_ready is None)
         self.metrics.stalled.set_function(lambda: status.stalled_seconds)
         self.serving = status.serving
         """Set while the worker is in its group and has caught up on items and events."""
+        self._starts_empty = isinstance(service.store, MemoryStore)  # so that is no loss
+        self._store = StoreWatch(service, self.metrics, on_step)
 
     def run(self) -> None:
-        """Blocks until `stop`. Raises `WorkerError` and `OtherFormat`."""
+        """Blocks until `stop`. Raises `WorkerError`, `OtherFormat` and `LoginRefused`."""
         # Before joining, or the partitions would sit idle with this worker while it compiles.
         self._service.warm_up()
-        asyncio.run(self._run())
+        cluster = Cluster(Clients(self._settings, logs_errors=True)).connect()
+        with cluster.clients.explained(), closing(self._store):
+            if not self._starts_empty:
+                self._store.history = group_history(cluster)
+            asyncio.run(self._serve(cluster))
 
     def stop(self) -> None:
         """Asks `run` to finish its batch, commit and return. Safe from any thread or a signal handler."""
         self.status.stopping.set()
 
-    async def _run(self) -> None:
-        app = App(self._settings)
+    async def _serve(self, cluster: Cluster) -> None:
+        loop = BatchLoop(
+            self._service, self._store, cluster, self._answer_topics, self.status, self.metrics, self._on_step
+        )
+        app = App(self._settings, loop.inbox, loop.outbox)
         try:
             await app.start()
-            await self._serve(app)
-        except KafkaConnectionError as error:
-            raise WorkerError(await self._settings.connection_problem(self._settings.brokers)) from error
+            loop.run()
         finally:
+            self.serving.clear()
             await app.stop()
-
-    async def _serve(self, app: App) -> None:
-        inbox = Inbox(app.kafka_consumer, self._settings, self.status, self.metrics, self._on_step)
-        await app.in_consumer_thread(inbox.join())
-        outbox = Outbox(app.kafka_producer, self._limits, self._on_step)
-        loop = BatchLoop(app, inbox, outbox, self._service, self.status, self.metrics, self._on_step)
-        batches = asyncio.create_task(loop.run())
-        while not (batches.done() or self.status.stopping.is_set()):
-            await asyncio.wait([batches], timeout=STOP_CHECK_SECONDS)
-        try:
-            await asyncio.wait_for(batches, DRAIN_SECONDS)
-        except TimeoutError:
-            log.warning("stopping in the middle of a batch, which will be read again")
 
 
 @contextmanager

@@ -41,6 +41,8 @@ class WorkerSettings(StoreSettings, KafkaSecurity, ReplySettings):
     processes: int = Field(default=1, ge=1, le=256)
     on_store_outage: Literal["hold", "degrade"] = "hold"
     catch_up: float = Field(default=60, gt=0, allow_inf_nan=False)
+    # None is the slate lifetime, after which a request can no longer be told from its repeat.
+    max_request_age: float | None = Field(default=None, gt=0)
     watchdog: float = Field(default=120, ge=1, le=86400)
     http_host: str = Field(default="127.0.0.1", pattern=r"^[A-Za-z0-9._:-]+$")
     # 0 is any free port, so that workers on one host never clash by default.
@@ -62,6 +64,10 @@ class WorkerSettings(StoreSettings, KafkaSecurity, ReplySettings):
         if clashes := set(self.reply_topics) & (set(self.topics) - {self.topics.slates}):
             raise ValueError(f"{min(clashes)} cannot be a reply topic")
         return self
+
+    @property
+    def input_topics(self) -> list[str]:
+        return [self.topics.items, self.topics.events, self.topics.candidates]
 
     @property
     def answer_topics(self) -> list[str]:

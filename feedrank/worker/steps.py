@@ -6,10 +6,10 @@ from typing import Any
 
 
 class Step(Enum):
-    FETCHED = auto()  # given the batch
+    FETCHED = auto()  # given the inbox
     STORE_WRITTEN = auto()  # given the commits
     HANDLED = auto()  # given the topic
-    PARTITION_SENT = auto()
+    RECORD_SENT = auto()
     ALL_SENT = auto()
     COMMITTING = auto()
     COMMITTED = auto()

@@ -20,7 +20,8 @@ from feedrank.service.warm_up import compile_kernels
 from feedrank.worker.health.endpoints import Collector
 from feedrank.worker.health.logs import log_to_stderr
 from feedrank.worker.health.watchdog import STOP_SECONDS
-from feedrank.worker.process import EXPLAINED, Expose, Start, exit_on_stop_signals, on_stop_signals, serve
+from feedrank.worker.process import EXPLAINED, Expose, Start, serve
+from feedrank.worker.signals import exit_on_stop_signals, on_stop_signals
 
 log = logging.getLogger(__name__)
 

@@ -21,9 +21,12 @@ class Tombstone(NamedTuple):
 
 
 def resolve(
-    changes: list[ItemUpdate | Tombstone], service: Service, metrics: Metrics
+    changes: list[ItemUpdate | Tombstone], service: Service, metrics: Metrics | None
 ) -> list[list[ItemUpdate]]:
-    """The updates that each change makes. If unsure it withdraws, since that can be seen and undone."""
+    """The updates that each change makes. If unsure it withdraws, since that can be seen and undone.
+
+    Without `metrics` nothing is reported, as suits a tombstone that will be applied again in its turn.
+    """
     ids = [update.id for change in changes if isinstance(change, Tombstone) for update in change.readings]
     known = service.known_items(ids) if ids else set()
     unresolved: dict[str, list[bytes]] = {}
@@ -37,6 +40,12 @@ def resolve(
             updates = updates or change.readings[:1]
         known.update(update.id for update in updates)
         resolved.append(updates)
+    if metrics:
+        _report(unresolved, metrics)
+    return resolved
+
+
+def _report(unresolved: dict[str, list[bytes]], metrics: Metrics) -> None:
     for problem, keys in unresolved.items():
         metrics.unresolved_tombstones.labels(problem).inc(len(keys))
         log.warning(
@@ -45,4 +54,3 @@ def resolve(
             _PROBLEMS[problem],
             [key[:200] for key in keys[:5]],
         )
-    return resolved

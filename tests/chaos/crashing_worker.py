@@ -4,7 +4,7 @@ import os
 import signal
 from pathlib import Path
 
-from aiokafka.errors import KafkaError
+from confluent_kafka import KafkaException
 
 from feedrank.cli import app
 from feedrank.worker.steps import Step
@@ -23,13 +23,13 @@ def _is_item_write(commits):
 
 # The worker's step, and a test of what the worker gives with it.
 STEPS = {
-    "fetched": (Step.FETCHED, lambda batch: batch.by_partition),
+    "fetched": (Step.FETCHED, lambda inbox: any(backlog.ready for backlog in inbox.backlogs.values())),
     "items written, not announced": (Step.STORE_WRITTEN, _is_item_write),
     "items applied": (Step.HANDLED, lambda topic: topic.endswith(".items")),
     "events half applied": (Step.STORE_WRITTEN, _writes(b":choices")),
     "events applied": (Step.HANDLED, lambda topic: topic.endswith(".events")),
     "slates stored": (Step.STORE_WRITTEN, _writes(b":session:")),
-    "slates partly sent": (Step.PARTITION_SENT, lambda _: True),
+    "slates partly sent": (Step.RECORD_SENT, lambda _: True),
     "slates sent": (Step.ALL_SENT, lambda _: True),
     "offsets committed": (Step.COMMITTED, lambda _: True),
 }
@@ -37,7 +37,7 @@ STEPS = {
 
 def on_step(step, subject):
     if step is Step.COMMITTING and Path(NO_COMMITS).exists():
-        raise KafkaError("this worker commits nothing")
+        raise KafkaException("this worker commits nothing")
     due, applies = STEPS.get(Path(TRIGGER).exists() and Path(TRIGGER).read_text(), (None, None))
     if step is due and applies(subject):
         os.kill(os.getpid(), signal.SIGKILL)

@@ -166,12 +166,13 @@ def test_published_rules_and_workers_read_back(old):
     assert [presence.worker for presence in WorkerRegistry(old, KEYS).present()] == ["host-1"]
 
 
-def test_emptying_is_noticed_once_by_each_worker_whoever_refills_first(node):
+def test_emptying_is_noticed_by_each_worker_whoever_refills_first(node):
     with closing(RedisStore(node.url)) as store:
         checks = [FormatCheck(store, "feedrank") for _ in range(2)]
-        assert [each.check() for each in checks * 2] == [False] * 4
+        before = {each.check() for each in checks * 2}
         node.ask("FLUSHALL")
-        assert [each.check() for each in checks * 2] == [True, True, False, False]
+        after = {each.check() for each in checks * 2}
+    assert (len(before), len(after), before & after) == (1, 1, set())
 
 
 @pytest.mark.parametrize("version", [b"%d" % (FORMAT_VERSION + 1), b"10", b"\x1b[2J"])
@@ -180,7 +181,7 @@ def test_a_newer_or_unknown_format_is_refused_in_its_namespace_only(version):
     store.commit([replacing(None, Write(format_key("feedrank"), version, FOREVER))])
     with pytest.raises(OtherFormat, match="upgrade feedrank"):
         FormatCheck(store, "feedrank").check()
-    assert FormatCheck(store, "other").check() is False
+    assert FormatCheck(store, "other").check()
 
 
 def test_the_commands_refuse_newer_data_and_write_nothing(node, tmp_path):

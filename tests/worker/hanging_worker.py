@@ -1,15 +1,13 @@
 """`feedrank worker`, made to hang in the way that its first argument names, with short limits."""
 
-import asyncio
 import ctypes
 import sys
 import time
 
-from aiokafka import AIOKafkaConsumer
-
 from feedrank.cli import main
 from feedrank.service import Service
 from feedrank.worker.health import watchdog
+from feedrank.worker.kafka.inbox import Inbox
 
 PROGRAM = [sys.executable, "-m", __spec__.name]
 
@@ -23,16 +21,16 @@ def _holds_the_gil(*_):
     ctypes.PyDLL(None).sleep(600)
 
 
-async def _never_fetches(self, timeout_ms, getmany=AIOKafkaConsumer.getmany):
+def _never_fetches(self, messages, keep=Inbox._keep):
     """Reads items and events, and looks healthy."""
-    state = [each for each in self.assignment() if not each.topic.endswith("candidates")]
-    return await getmany(self, *state, timeout_ms=timeout_ms) if state else await asyncio.sleep(0.1, {})
+    self.consumer.pause([each for each in self.consumer.assignment() if each.topic.endswith("candidates")])
+    keep(self, messages)
 
 
 HANGS = {
     "batch": (Service, "rerank", _blocks),
     "kernel": (Service, "rerank", _holds_the_gil),
-    "consumer": (AIOKafkaConsumer, "getmany", _never_fetches),
+    "consumer": (Inbox, "_keep", _never_fetches),
 }
 
 if __name__ == "__main__":

@@ -1,19 +1,17 @@
 """Order, commits, outages and changes of membership."""
 
-import asyncio
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, contextmanager
 
 import pytest
-from aiokafka.consumer.fetcher import Fetcher
-from aiokafka.consumer.group_coordinator import GroupCoordinator
-from aiokafka.errors import GroupAuthorizationFailedError, KafkaError
 from confluent_kafka import Producer
 
-from feedrank.worker import Worker, WorkerError, prepare_topics, running
+from feedrank.worker import Worker, WorkerError, running
 from feedrank.worker.kafka import faust_app
+from feedrank.worker.kafka.commits import Commits
+from feedrank.worker.kafka.inbox import Inbox
 from feedrank.worker.kafka.outbox import Outbox
 from tests.worker.client import PATIENCE_SECONDS, Client, wait_until
 from tests.worker.conftest import fresh_settings
@@ -108,43 +106,24 @@ def test_events_that_never_run_dry_do_not_hold_requests(client, service, setting
         assert answered(client, 1) == [0]
 
 
-def fail_a_heartbeat(monkeypatch, error):
-    errors = [error]
-
-    async def heartbeat(self, beat=GroupCoordinator._do_heartbeat):
-        if errors:
-            raise errors.pop()
-        return await beat(self)
-
-    monkeypatch.setattr(GroupCoordinator, "_do_heartbeat", heartbeat)
-    wait_until(lambda: not errors)
+def test_a_session_timeout_that_the_broker_refuses_ends_the_worker(client, settings, service):
+    patient = settings.model_copy(update={"session_timeout": 3600})
+    with pytest.raises(WorkerError, match="session timeout"), running(service, patient):
+        pass
 
 
-def test_a_group_error_is_ridden_out(client, settings, service, monkeypatch):
-    with running(service, settings.model_copy(update={"session_timeout": 1.5})):
-        fail_a_heartbeat(monkeypatch, KafkaError("unexpected"))
-        time.sleep(3)  # long enough to be put out of the group, if heartbeats had ended
-        send_requests(client, range(4))
-        wait_until(lambda: client.committed(client.topics.candidates) == 4)
+def test_a_worker_whose_batch_outlasted_the_poll_interval_joins_again(client, settings, service, caplog):
+    def slow_once(requests, rerank=service.rerank):
+        time.sleep(0 if service.seen("request") else 11)
+        return rerank(requests)
 
-
-def test_a_group_error_that_cannot_pass_ends_the_worker(client, settings, service, monkeypatch):
-    with pytest.raises(WorkerError, match="GroupAuthorizationFailed"), running(service, settings) as worker:
-        fail_a_heartbeat(monkeypatch, GroupAuthorizationFailedError(settings.group))
-        wait_until(lambda: not worker.serving.is_set())
-
-
-def test_a_worker_that_held_past_the_poll_interval_joins_again(
-    client, settings, service, monkeypatch, caplog
-):
-    monkeypatch.setattr(faust_app, "MAX_POLL_MS", 1000)
+    service.rerank = slow_once
     caplog.set_level("INFO", "feedrank")
-    with running(service, settings):
-        service.store_is_up = False
-        send_requests(client, range(4))
+    with running(service, settings.model_copy(update={"session_timeout": 2})):
+        send_requests(client, [0])
         wait_until(lambda: caplog.text.count("assigned") >= 2)
-        service.store_is_up = True
-        assert answered(client, 4) == [0, 1, 2, 3]
+        send_requests(client, [1])
+        wait_until(lambda: client.committed(client.topics.candidates) == 2)
 
 
 def test_an_error_in_the_worker_itself_commits_nothing_past_it(client, settings, service, monkeypatch):
@@ -153,7 +132,7 @@ def test_an_error_in_the_worker_itself_commits_nothing_past_it(client, settings,
         pytest.raises(ZeroDivisionError),
         running(service, settings) as worker,
     ):
-        patch.setattr(Outbox, "deliver", lambda *_: 1 / 0)
+        patch.setattr(Outbox, "send", lambda *_: 1 / 0)
         send_requests(client, range(4))
         wait_until(lambda: not worker.serving.is_set())
     with running(EchoService(), settings):
@@ -169,7 +148,7 @@ def test_a_store_outage_commits_nothing_and_what_came_meanwhile_is_applied_first
     assert (client.committed(client.topics.candidates), client.count(client.topics.slates)) == (0, 0)
     service.store_is_up = True
     assert answered(client, 4) == [0, 1, 2, 3]
-    assert [kind == "request" for kind, _ in service.applied] == [True] + [False] * 200 + [True] * 3
+    assert [kind == "request" for kind, _ in service.applied] == [False] * 200 + [True] * 4
 
 
 def test_a_batch_that_was_held_at_a_stop_is_served_by_the_next_worker(client, service, settings):
@@ -221,14 +200,12 @@ def test_a_blocked_store_call_does_not_stop_heartbeats(client, service, settings
     assert len(service.seen("request")) == 1
 
 
-def test_an_answer_that_the_broker_rejects_is_not_committed(bare_client, service, settings, caplog):
-    topics = settings.topics
-    bare_client.create_topic(topics.slates, {"cleanup.policy": "compact"})  # refuses records without a key
-    prepare_topics(settings)
-    with running(service, settings):
-        send_requests(bare_client, [0])
-        wait_until(lambda: f"cannot write to {topics.slates}" in caplog.text)
-    assert bare_client.committed(topics.candidates) == 0
+def test_an_answer_that_the_broker_rejects_is_not_committed(client, service, settings, caplog):
+    with client.refusing(settings.topics.slates), running(service, settings):
+        for number in range(20):  # one may slip through in the broker's own millisecond
+            send_requests(client, [number])
+        wait_until(lambda: f"cannot write to {settings.topics.slates}" in caplog.text)
+    assert client.committed(settings.topics.candidates) <= client.count(settings.topics.slates) < 20
 
 
 def test_the_worker_runs_on_the_mock_broker_of_librdkafka(service):
@@ -260,41 +237,34 @@ def test_a_worker_that_lost_its_partitions_drops_the_rest_of_its_batch(client, s
     with starting(service, hasty):
         wait_until(entered.is_set)
         with starting(successor := EchoService(), hasty) as other:
-            wait_until(lambda: caplog.text.count("assigned 3 partitions") == 2)
-            released.set()
             wait_until(other.serving.is_set)
-    # Whichever of them now has the partition starts it afresh, after the one call that was under way.
+            released.set()
+            wait_until(lambda: caplog.text.count("assigned 3 partitions") == 2)
+    # The successor starts the partition afresh, and the first worker ends only the call that was under way.
     assert sorted(item.id for item in service.seen("item") + successor.seen("item")) == list("001234")
 
 
-def test_a_worker_that_was_replaced_unawares_does_not_undo_a_takedown(client, service, settings, monkeypatch):
-    cut_off, hasty = [], settings.model_copy(update={"session_timeout": 2})
-
-    async def heartbeat(self, beat=GroupCoordinator._do_heartbeat):
-        cut_off.append(self)
-        return self is not cut_off[0] and await beat(self)
-
-    service.store_is_up = False
-    client.send(client.topics.items, {"id": "a", "deleted": False}, partition=0)
-    with starting(service, hasty) as zombie:
-        wait_until(service.met_outage.is_set)
-        monkeypatch.setattr(GroupCoordinator, "_do_heartbeat", heartbeat)
-        wait_until(lambda: cut_off)
-        client.send(client.topics.items, {"id": "a", "deleted": True}, partition=0)
-        with running(successor := EchoService(), hasty):
-            service.store_is_up = True
-            wait_until(lambda: service.applied or zombie.status.held_by == "Kafka")
-    assert (len(successor.seen("item")), service.applied) == (2, [])
-
-
-def test_a_consumer_whose_closing_is_cancelled_does_not_hang_the_stop(
-    client, service, settings, monkeypatch, caplog
+def test_a_worker_whose_membership_is_unconfirmed_applies_no_item_but_a_withdrawal(
+    client, service, settings, monkeypatch
 ):
-    async def close(self, close=Fetcher.close):
-        await close(self)
-        raise asyncio.CancelledError  # as aiokafka does when a fetch is waiting to be tried again
+    with running(service, settings.model_copy(update={"session_timeout": 2})):
+        with monkeypatch.context() as patch:
+            patch.setattr(Commits, "on_reply", lambda *_: None)
+            time.sleep(1.2)
+            client.send(
+                client.topics.items, {"id": "a", "deleted": False}, {"id": "b", "deleted": True}, partition=0
+            )
+            wait_until(lambda: service.applied)
+            time.sleep(0.3)
+            assert [item.id for item in service.seen("item")] == ["b"]
+        wait_until(lambda: [item.id for item in service.seen("item")] == ["b", "a", "b"])
 
-    monkeypatch.setattr(Fetcher, "close", close)
+
+def test_a_consumer_that_cannot_close_does_not_hang_the_stop(client, service, settings, monkeypatch, caplog):
+    released = threading.Event()
+    monkeypatch.setattr(Inbox, "close", lambda self, close=Inbox.close: released.wait(30) and close(self))
+    monkeypatch.setattr(faust_app, "CLOSE_SECONDS", 0.5)
     with running(service, settings):
         pass
+    released.set()
     assert "could not leave the group" in caplog.text

@@ -4,7 +4,7 @@ An option that is None leaves the choice to its FEEDRANK_* variable. Certificate
 have variables only.
 """
 
-from collections.abc import Coroutine, Iterator
+from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from typing import Annotated, Any
 
@@ -20,7 +20,8 @@ lazy from feedrank.state.settings import StoreSettings, Variables
 lazy from feedrank.state.store import Store, StoreUnavailable
 lazy from feedrank.state.users.users import Users
 lazy from feedrank.worker import WorkerError, WorkerSettings
-lazy from feedrank.worker.kafka.clients import run_on_kafka
+lazy from feedrank.worker.kafka.clients import PATIENCE_SECONDS, Clients
+lazy from feedrank.worker.kafka.cluster import Cluster
 
 RedisUrl = Annotated[
     str | None, typer.Option(help="Where state is kept.", show_default="redis://localhost:6379/0")
@@ -56,7 +57,6 @@ def store_settings(redis_url: str | None, namespace: str | None) -> StoreSetting
 
 
 def kafka_settings(brokers: str | None, topic_prefix: str | None) -> WorkerSettings:
-    """Give a client its `brokers` and `aiokafka_options()`, and take the names from its `topics`."""
     return read_settings(WorkerSettings, brokers=brokers, topic_prefix=topic_prefix)
 
 
@@ -93,9 +93,12 @@ def connected_service(settings: StoreSettings) -> Iterator[Service]:
         yield Service(store, load_rules(None), service_options(settings))
 
 
-def on_kafka[Result](settings: WorkerSettings, work: Coroutine[Any, Any, Result]) -> Result:
-    """Ends the command with one line if Kafka fails the work."""
+@contextmanager
+def connected_kafka(settings: WorkerSettings) -> Iterator[Cluster]:
+    """Ends the command with one line if Kafka fails now or within the block."""
+    clients = Clients(settings)
     try:
-        return run_on_kafka(settings, work)
+        with clients.explained():
+            yield Cluster(clients, PATIENCE_SECONDS).connect()
     except WorkerError as error:
         fail(str(error))

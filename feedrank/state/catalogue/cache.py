@@ -24,9 +24,14 @@ log = logging.getLogger(__name__)
 
 _MOST_CHANGES_TO_FOLLOW = 10_000
 _KEPT_WHEN_FULL = 0.7
-_ITEMS_AT_ONCE = 2048  # the table reserves room by the bytes that it is handed
+_ITEMS_AT_ONCE = 1024  # 16 MB of the longest embeddings, which Redis and this process both buffer
+_MOST_NEW_BYTES = 64 * 1024**2  # how far one batch may take the table past its limit
 # Also for a request dated before the item expired, since the fields that rules would judge are gone.
 _EXPIRED = bytes(FIELDS_AT) + pack({"deleted": True})
+
+
+class TooManyItems(Exception):
+    """The batch must be split. The items of its first requests are held."""
 
 
 class ItemCache:
@@ -53,16 +58,24 @@ class ItemCache:
             self.table = ItemTable(self.table.fields, self._most_bytes)
         self._heads = heads
 
-    def hold(self, wanted: Sequence[Array]) -> None:
-        """Make sure that the table has these keys, until the next call. At most one round trip."""
+    def hold(self, wanted: Sequence[Array], can_split: bool = False) -> None:
+        """Make sure that the table has these keys, until the next call."""
         if self.table.bytes_used > self._most_bytes:
             self._evict()
         self._tick = (self._tick + 1) % 2**31
         keys = np.concatenate(wanted)
         missing = touch(self.table.columns, keys, self._tick)
-        self.lookups, self.misses = self.lookups + len(keys), self.misses + len(missing)
         if len(missing):
-            self._fetch(np.unique(missing))
+            self._fetch_all(missing[np.sort(np.unique(missing, return_index=True)[1])], can_split)
+        self.lookups, self.misses = self.lookups + len(keys), self.misses + len(missing)
+
+    def _fetch_all(self, keys: Array, can_split: bool) -> None:
+        most_bytes = self.table.bytes_used + _MOST_NEW_BYTES
+        for first in range(0, len(keys), _ITEMS_AT_ONCE):
+            if can_split and self.table.bytes_used > most_bytes:
+                self.lookups, self.misses = self.lookups + first, self.misses + first
+                raise TooManyItems
+            self._fetch(keys[first : first + _ITEMS_AT_ONCE])
 
     def _follow(self, numbers: list[list[int]]) -> bool:
         names = [b"%b:%d" % (name, n) for name, each in zip(self.logs, numbers, strict=True) for n in each]
@@ -81,9 +94,7 @@ class ItemCache:
             names + [self._keys.counts(key) for key in listed] if self.with_counts else names
         )
         records = whole_records(self._store, self._keys, listed, values[: len(keys)])
-        records = [_EXPIRED if record and is_remnant(record) else record for record in records]
-        for first in range(0, len(keys), _ITEMS_AT_ONCE):
-            self._add(keys[first : first + _ITEMS_AT_ONCE], records[first : first + _ITEMS_AT_ONCE])
+        self._add(keys, [_EXPIRED if record and is_remnant(record) else record for record in records])
         self._raise_counts(values[len(keys) :])
 
     def _add(self, keys: Array, records: list[bytes]) -> None:

@@ -1,6 +1,7 @@
 """Reading and updating the catalogue. Each update is announced to every worker."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 import msgspec
 
@@ -45,6 +46,9 @@ def update_items(
                 encoded, refusals[index] = msgspec.msgpack.encode(merged), None
                 if len(encoded) > MAX_MESSAGE_BYTES:
                     refusals[index] = over_limit(len(encoded), MAX_MESSAGE_BYTES, "bytes in an item")
+                    if updates[index].fields.get("deleted"):
+                        record = record.merged(replace(updates[index], fields={"deleted": True}))
+                        packed = msgspec.msgpack.encode(record)
                 else:
                     record, packed = merged, encoded
             if packed and packed != stored[STAMP_BYTES:]:

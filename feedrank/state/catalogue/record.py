@@ -5,7 +5,7 @@ from typing import Any
 import msgspec
 
 from feedrank.messages import ItemUpdate
-from feedrank.messages.item import NO_OFFSET, Origin
+from feedrank.messages.item import NO_OFFSET, NO_PARTITION, Origin
 from feedrank.state.store import STAMP_BYTES
 
 FIELDS_AT = STAMP_BYTES + 1  # where the map of fields starts in a record: after the stamp and an array's head
@@ -40,6 +40,9 @@ class ItemRecord(msgspec.Struct, array_like=True):
         if stored is None:
             is_undated_past = update.is_from_the_past and time is None
             return is_undated_past and stored_time is not None and update.written_at < stored_time
+        if NO_OFFSET not in (origin.offset, stored.offset) and origin.partition != stored.partition:
+            is_older = _is_older_across_partitions(origin, stored, name, update)
+            return is_older and (update.is_from_the_past or time is None or stored_time is not None)
         if not update.is_from_the_past:
             # Offsets start again in a new topic, so a record is old only if its timestamp says so too.
             is_read_again = origin.offset <= stored.offset and origin.milliseconds <= stored.milliseconds
@@ -56,15 +59,30 @@ class ItemRecord(msgspec.Struct, array_like=True):
             self.updated_at[name] = update.updated_at
         elif is_withdrawal or (is_change and name in self.updated_at):  # so that no earlier time undoes it
             self.updated_at[name] = max(update.written_at, self.updated_at.get(name, 0.0))
-        if update.origin is not None:
-            offset, milliseconds = update.origin
-            if update.is_from_the_past and name in self.origins:
-                offset, milliseconds = map(max, update.origin, self.origins[name], strict=True)
-            self.origins[name] = Origin(offset, milliseconds)
+        if (origin := update.origin) is not None:
+            stored = self.origins.get(name, origin)
+            if update.is_from_the_past and origin.partition in (NO_PARTITION, stored.partition):
+                latest = max(origin.milliseconds, stored.milliseconds)
+                origin = Origin(max(origin.offset, stored.offset), latest, stored.partition)
+            self.origins[name] = origin
         if value is None:
             self.fields.pop(name, None)
         else:
             self.fields[name] = value
+
+
+def _is_older_across_partitions(origin: Origin, stored: Origin, name: str, update: ItemUpdate) -> bool:
+    """An item's key moves when partitions are added, and then its offsets no longer compare."""
+    if stored.partition == NO_PARTITION:  # format 1 did not note it, and it is most likely the same
+        is_withdrawal = name == "deleted" and update.fields[name] and not update.is_from_the_past
+        if origin.offset > stored.offset and is_withdrawal:
+            return False
+        return (origin.milliseconds, origin.offset) <= (stored.milliseconds, stored.offset)
+    if origin.milliseconds != stored.milliseconds:
+        return origin.milliseconds < stored.milliseconds
+    if name == "deleted":
+        return not update.fields[name]
+    return origin.partition < stored.partition
 
 
 _records = msgspec.msgpack.Decoder(ItemRecord)

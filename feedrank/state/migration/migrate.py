@@ -14,6 +14,7 @@ from feedrank.state.catalogue.expiry import is_remnant
 from feedrank.state.catalogue.items import item_commit
 from feedrank.state.catalogue.record import read_item
 from feedrank.state.format_version import CURRENT, MIGRATING, OLDER, format_key, refuse_other_format
+from feedrank.state.integrity import Integrity
 from feedrank.state.keys import Keys, UserKeys
 from feedrank.state.migration import format_1
 from feedrank.state.redis import RedisStore
@@ -68,6 +69,7 @@ class Migration:
         while list(self._convert_all(b"user:*")):  # keys that a cluster moved past the scan
             pass
         self._set_format(MIGRATING, CURRENT)
+        Integrity(self._store, self._namespace).declare_whole()
 
     def _convert_all(self, pattern: bytes) -> Iterator[bytes]:
         for names in map(self._convertible, self._store.scan(self._prefix + pattern)):

@@ -1,5 +1,6 @@
 """The store in Redis or Valkey: one server, a cluster, or the primary that sentinels name."""
 
+import re
 import threading
 from collections.abc import Iterator, Sequence
 
@@ -21,6 +22,10 @@ class RedisStore:
         self._servers = _servers_at(read_address(address) if isinstance(address, str) else address)
         self._turn = threading.Lock()
         self._losses_at_append: dict[bytes, int] = {}
+
+    @property
+    def losses(self) -> int:
+        return self._servers.losses
 
     def read(self, keys: Sequence[bytes]) -> list[bytes | None]:
         with self._turn:
@@ -57,6 +62,17 @@ class RedisStore:
         with self._turn:
             left = self._servers.call_for(keys, lifetimes_command, bytes) if keys else []
         return [FOREVER if seconds == -1 else max(1, seconds) for seconds in left]
+
+    def eviction_policies(self) -> dict[str, str]:
+        """By name, each primary that drops keys when it is full. Managed services allow INFO, not CONFIG."""
+        policies = {}
+        with self._turn:
+            for link in self._servers.primaries():
+                info = dict(re.findall(r"(\w+):(\S*)", link.call((b"INFO", b"memory")).decode()))
+                policy = info.get("maxmemory_policy", "noeviction")
+                if info.get("maxmemory", "0") != "0" and policy != "noeviction":
+                    policies[link.name] = policy
+        return policies
 
     def close(self) -> None:
         with self._turn:

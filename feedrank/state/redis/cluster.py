@@ -108,12 +108,16 @@ class Cluster:
         return error
 
     def _ask_for_owners(self) -> list[Link | None]:
-        problems = []
+        problems: list[StoreUnavailable] = []
         for asked in list(self._known):
+            link = self._link(asked)
             try:
-                return self._owners_in(self._link(asked).call((b"CLUSTER", b"SLOTS")), asked)
+                if ranges := link.call((b"CLUSTER", b"SLOTS")):
+                    return self._owners_in(ranges, asked)
+                # A node that was removed from its cluster goes on answering.
+                problems.append(StoreUnavailable(f"Redis at {link.name} knows no node that serves a slot"))
             except NoAnswer as error:
-                problems.append(self._lose(self._link(asked), error))
+                problems.append(self._lose(link, error))
         raise problems[0]
 
     def _owners_in(self, ranges: list[Any], asked: Node) -> list[Link | None]:

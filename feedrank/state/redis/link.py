@@ -13,12 +13,13 @@ from redis import exceptions
 
 from feedrank.state.redis.address import Login, Node, Tls
 from feedrank.state.redis.commands import Command, with_script_source
-from feedrank.state.store import StoreUnavailable
+from feedrank.state.store import LoginRefused, StoreUnavailable
 
 TIMEOUT_SECONDS = 5.0
 # Python's default demands certificate extensions that private CAs often leave out, such as Strimzi's or one
 # from a plain `openssl req -x509`. Without this flag the chain, the expiry and the host are still verified.
 STRICT_EXTENSIONS = ssl.VERIFY_X509_STRICT
+_DEMOTED = exceptions.ReadOnlyError, exceptions.MasterDownError
 _pack: Callable[[Any], bytes] = hiredis.pack_command  # its stub allows only tuples of one
 
 
@@ -76,6 +77,9 @@ class Link:
         for _ in range(count):
             try:
                 replies.append(self._connection.read_response())
+            except _DEMOTED as error:
+                self.close()  # the same address may by now lead to the new primary
+                raise self._lost(error) from None
             except exceptions.ResponseError as refusal:
                 replies.append(refusal.with_traceback(None))
             except exceptions.RedisError as error:
@@ -92,11 +96,13 @@ class Link:
             return StoreUnavailable(f"the certificate of {server} is not trusted: {cause.verify_message}")
         # Before a login, Redis calls a long command a protocol error.
         if isinstance(error, exceptions.AuthenticationError) or "unauthenticated" in str(error):
-            return StoreUnavailable(f"{server} refused the login; check the user name and the password")
+            return LoginRefused(f"{server} refused the login; check the user name and the password")
         if isinstance(error, exceptions.MovedError | exceptions.ClusterCrossSlotError):
             return StoreUnavailable(f"{server} is part of a cluster; start its URL with redis+cluster://")
         if isinstance(error, exceptions.InvalidResponse):
             return StoreUnavailable(f"the server at {self.name} is not Redis; check the address")
+        if isinstance(error, _DEMOTED):
+            return Disconnected(f"{server} is a read-only replica")
         if isinstance(error, exceptions.TimeoutError):
             return NoAnswer(f"{server} does not answer in time")
         if isinstance(error, exceptions.ConnectionError):

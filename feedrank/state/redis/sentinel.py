@@ -12,7 +12,7 @@ from typing import Any
 from feedrank.state.redis.address import Node, RedisAddress
 from feedrank.state.redis.commands import Command
 from feedrank.state.redis.link import Link
-from feedrank.state.store import StoreUnavailable
+from feedrank.state.store import LoginRefused, StoreUnavailable
 
 # A primary that has been replaced goes on accepting writes for some seconds, and then discards them.
 _ASK_EVERY_SECONDS = 0.1
@@ -71,7 +71,7 @@ class WatchedPrimary:
 
     def _ask_sentinels(self) -> Node:
         """The first that knows is asked first from then on."""
-        name, problems = self._address.service, []
+        name, problems, refusals = self._address.service, [], 0
         for sentinel in list(self._sentinels):
             try:
                 if found := sentinel.call((b"SENTINEL", b"GET-MASTER-ADDR-BY-NAME", name.encode())):
@@ -79,5 +79,7 @@ class WatchedPrimary:
                 problems.append(f"the one at {sentinel.name} does not know that name")
             except StoreUnavailable as problem:
                 problems.append(str(problem))
+                refusals += isinstance(problem, LoginRefused)
             self._sentinels.append(self._sentinels.pop(0))
-        raise StoreUnavailable(f"no sentinel names a primary for {name}: {'; '.join(problems)}")
+        failure = LoginRefused if refusals == len(problems) else StoreUnavailable
+        raise failure(f"no sentinel names a primary for {name}: {'; '.join(problems)}")

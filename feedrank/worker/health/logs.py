@@ -3,6 +3,7 @@
 import json
 import logging
 import sys
+import time
 import traceback
 from datetime import UTC, datetime
 
@@ -12,8 +13,7 @@ QUIET_SECONDS = 10
 def log_to_stderr() -> None:
     handler = logging.StreamHandler()
     handler.setFormatter(JsonFormatter())
-    handler.addFilter(_NoClientRepeats())
-    # Faust and aiokafka narrate every rebalance, so only their errors show.
+    # Faust narrates every start and stop, so only its errors show.
     logging.basicConfig(level=logging.ERROR, handlers=[handler])
     logging.getLogger("feedrank").setLevel(logging.INFO)
     logging.captureWarnings(True)
@@ -43,18 +43,16 @@ def _places(stack: traceback.StackSummary) -> list[str]:
     return [f"{frame.filename}:{frame.lineno} {frame.name}" for frame in stack]
 
 
-class _NoClientRepeats(logging.Filter):
-    """While a broker is away, aiokafka reports each of its dozens of attempts a second."""
+class Reminder:
+    """For a trouble that lasts: logs it at once, and then no more than every ten seconds."""
 
-    def __init__(self) -> None:
-        super().__init__()
-        self._shown_at: dict[tuple[str, int], float] = {}
+    def __init__(self, log: logging.Logger, level: int = logging.WARNING) -> None:
+        self._log, self._level, self._due_at = log, level, 0.0
 
-    def filter(self, record: logging.LogRecord) -> bool:
-        if not record.name.startswith("aiokafka"):
-            return True
-        source = record.pathname, record.lineno
-        if record.created - self._shown_at.get(source, 0) < QUIET_SECONDS:
-            return False
-        self._shown_at[source] = record.created
-        return True
+    def warn(self, text: str, *values: object) -> None:
+        if time.monotonic() >= self._due_at:
+            self._due_at = time.monotonic() + QUIET_SECONDS
+            self._log.log(self._level, text, *values)
+
+    def reset(self) -> None:
+        self._due_at = 0.0

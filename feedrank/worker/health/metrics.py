@@ -7,6 +7,8 @@ from contextlib import AbstractContextManager
 
 from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram, ProcessCollector
 
+from feedrank.formats.records import Record
+from feedrank.messages import BadInput
 from feedrank.service import Answer
 from feedrank.state.catalogue.cache import ItemCache
 
@@ -56,11 +58,22 @@ class Metrics:
         self._cache_bytes = self._gauge("cache_bytes", "Memory that the item cache uses.")
         self._cache_counted = 0, 0, 0
         self.lag = self._gauge("lag", "Records not yet handled, in this worker's partitions.", "topic")
+        self.blocked = self._gauge(
+            "blocked_seconds", "How long an open transaction has hidden records.", "topic"
+        )
+        self.skipped = self._counter("skipped", "Records that Kafka deleted before they were read.", "topic")
+        for topic in INPUTS:
+            self.skipped.labels(topic)
+        self.state_lost = self._gauge("state_lost", "1 until a loss is made good or accepted.", "part")
+        self.topics_missing = self._gauge("topics_missing", "Topics that have been deleted.")
+        self.sends_refused = self._gauge("sends_refused", "Topics that do not take what the worker sends.")
         self.ready = self._gauge("ready", "1 while /readyz answers 200.")
         self.stalled = self._gauge("stalled_seconds", "Time with lag and no progress.")
         self.store_up = self._gauge("store_up", "1 while the store takes reads and writes.")
         self.store_emptied_at = self._gauge("store_emptied_at_seconds", "When it was last found empty, or 0.")
-        self.catch_up_cut = self._counter("catch_up_cut", "Times that requests could wait no longer.")
+        self.catch_up_cut = self._counter(
+            "catch_up_cut", "Times that requests waited only for urgent records."
+        )
         self._rules = self._gauge("rules_info", "The rules in use.", "version")
         self.rules_refused = self._gauge("rules_refused", "1 while the newest rules cannot be loaded.")
         self.reload_failures = self._counter("rules_reload_failures", "Rule changes that were refused.")
@@ -68,8 +81,14 @@ class Metrics:
     def timing(self, stage: str) -> AbstractContextManager[object]:
         return self._stages[stage].time()
 
+    def count_time(self, stage: str, seconds: float) -> None:
+        self._stages[stage].observe(seconds)
+
     def count_batch(self, topic: str, size: int) -> None:
         self._sizes[topic].observe(size)
+
+    def count_refusal(self, record: Record, error: BadInput) -> None:
+        self.refused.labels(record.topic.rpartition(".")[2], error.cause).inc()
 
     def count_wait(self, timestamp_ms: int) -> None:
         if timestamp_ms >= 0:

@@ -9,7 +9,7 @@ class Status:
         # Set while the worker is in its group and takes requests.
         self.serving = threading.Event()
         self.stopping = threading.Event()
-        # Why the batch in hand cannot be finished.
+        # What the worker waits for.
         self.held_by: str | None = None
         self.kafka_answers = True
         self._progress_at = self._excused_at = time.monotonic()

@@ -1,102 +1,100 @@
-"""Holds requests back until earlier items and events are applied. Runs on the consumer's thread."""
+"""Holds requests back until the items and events that were sent before them are applied."""
 
-import asyncio
 import logging
+import time
+from collections.abc import Callable
+from typing import Any
 
-from aiokafka import AIOKafkaConsumer, TopicPartition
-from aiokafka.errors import KafkaError, UnknownTopicOrPartitionError
+from confluent_kafka import KafkaException
 
+from feedrank.worker.health.logs import Reminder
 from feedrank.worker.health.metrics import Metrics
-from feedrank.worker.health.status import Status
-from feedrank.worker.settings import WorkerSettings
+from feedrank.worker.kafka.clients import Place, text_of
+from feedrank.worker.kafka.cluster import Bookmark, Cluster
+from feedrank.worker.kafka.reader import OnSkip, Reader
 
 log = logging.getLogger(__name__)
 
 CHECK_SECONDS = 0.02
-TICK_SECONDS = 0.1
-RETRY_SECONDS = 0.5
 
 
 class CatchUp:
     """Goes by the group's commits, so it also waits for partitions that other workers read.
 
     The goal is where the topics ended when it began, so a steady stream of events cannot hold it for ever.
-    Nor can a bulk load, a member that is stuck or a run of rebalances: the whole wait has a limit.
+    Nor can a bulk load, a member that is stuck or a run of rebalances. When the time is up, it reads what
+    their owners have not scanned, for the urgent records alone.
     """
 
     def __init__(
-        self, consumer: AIOKafkaConsumer, settings: WorkerSettings, status: Status, metrics: Metrics
+        self, cluster: Cluster, metrics: Metrics, apply_urgent: Callable[[list[Any]], None], on_skip: OnSkip
     ) -> None:
-        self._consumer, self._status, self._metrics = consumer, status, metrics
-        self._topics, self._most_seconds = settings.topics, settings.catch_up
+        self._cluster, self._metrics, self._settings = cluster, metrics, cluster.clients.settings
+        self._apply_urgent, self._on_skip = apply_urgent, on_skip
+        self.is_done = False
+        self._goals: dict[Place, range] | None = None
+        self._reader: Reader | None = None
         self._waited = 0.0
-        self._task: asyncio.Task[None] | None = None
-
-    @property
-    def running(self) -> bool:
-        return not self._status.serving.is_set()
+        self._checked_at: float | None = None
+        self._reminder = Reminder(log)
 
     def begin(self) -> None:
-        self.cancel()
-        self._read(state=True, requests=False)
-        self._task = asyncio.create_task(self._serve_when_caught_up())
+        """The time until the next `advance` is not counted, since requests could not have been served."""
+        self.is_done, self._goals, self._checked_at = False, None, None
+        if self._reader:
+            self._reader.close()
+            self._reader = None
 
-    def postpone(self) -> None:
-        """Read only requests, until the next `begin`."""
-        if self._task is not None:
-            self._task.cancel()
-        self._waited = 0.0
-        self._read(state=False, requests=True)
-        self._status.serving.set()
-
-    def cancel(self) -> None:
-        self._status.serving.clear()
-        if self._task is not None:
-            self._task.cancel()
-
-    def _read(self, state: bool, requests: bool) -> None:
-        for partition in self._consumer.assignment():
-            is_wanted = requests if partition.topic == self._topics.candidates else state
-            (self._consumer.resume if is_wanted else self._consumer.pause)(partition)
-
-    async def _serve_when_caught_up(self) -> None:
-        if await self._in_time(asyncio.create_task(self._wait_for_group())):
-            log.info("caught up on items and events; serving requests")
-        else:
-            self._metrics.catch_up_cut.inc()
-            log.error(
-                "items and events are still behind after %g s; serving requests without the newest of them",
-                self._most_seconds,
-            )
-        self._waited = 0.0
-        self._read(state=True, requests=True)
-        self._status.serving.set()
-
-    async def _in_time(self, waiting: asyncio.Task[None]) -> bool:
-        """An outage is not counted, since requests could not have been served during it."""
-        try:
-            while not waiting.done() and self._waited < self._most_seconds:
-                await asyncio.wait([waiting], timeout=TICK_SECONDS)
-                if self._status.held_by is None and self._status.kafka_answers:
-                    self._waited += TICK_SECONDS
-            return waiting.done() and waiting.exception() is None
-        finally:
-            waiting.cancel()
-
-    async def _wait_for_group(self) -> None:
-        while True:
+    def advance(self) -> None:
+        """Raises what `apply_urgent` raises, and must then begin again."""
+        if self._reader:
+            self._scan(self._reader)
+        elif self._checked_at is None or time.monotonic() >= self._checked_at + CHECK_SECONDS:
             try:
-                partitions = [*self._partitions(self._topics.items), *self._partitions(self._topics.events)]
-                for partition, end in (await self._consumer.end_offsets(partitions)).items():
-                    while end > 0 and (await self._consumer.committed(partition) or 0) < end:
-                        await asyncio.sleep(CHECK_SECONDS)
-                return
-            except KafkaError as error:
-                log.warning("cannot tell yet whether items and events have caught up: %r", error)
-                await asyncio.sleep(RETRY_SECONDS)
+                self._check()
+            except KafkaException as error:
+                self._checked_at = None
+                self._reminder.warn(
+                    "cannot tell yet whether items and events have caught up: %s", text_of(error)
+                )
 
-    def _partitions(self, topic: str) -> list[TopicPartition]:
-        numbers = self._consumer.partitions_for_topic(topic)
-        if not numbers:
-            raise UnknownTopicOrPartitionError(topic)
-        return [TopicPartition(topic, number) for number in numbers]
+    def _check(self) -> None:
+        if self._goals is None:
+            places = self._cluster.places([self._settings.topics.items, self._settings.topics.events])
+            starts, ends = self._cluster.starts(places), self._cluster.ends(places)
+            self._goals = {place: range(starts[place], ends[place]) for place in places}
+        marks = self._cluster.bookmarks(self._goals)
+        behind = {
+            place: goal for place, goal in self._goals.items() if _position(marks[place], goal) < goal.stop
+        }
+        now = time.monotonic()
+        self._waited, self._checked_at = self._waited + now - (self._checked_at or now), now
+        if not behind:
+            self._finish()
+        elif self._waited >= self._settings.catch_up:
+            self._metrics.catch_up_cut.inc()
+            log.warning(
+                "items and events are still behind after %g s; requests now wait only for the withdrawals,"
+                " mutes, dismissals and erasures among them",
+                self._settings.catch_up,
+            )
+            self._reader = Reader(self._cluster.clients, self._on_skip)
+            for place, goal in behind.items():
+                if (start := max(_position(marks[place], goal), marks[place].scanned)) < goal.stop:
+                    self._reader.begin(place, start)
+
+    def _scan(self, reader: Reader) -> None:
+        self._apply_urgent(reader.take(CHECK_SECONDS))
+        for place, position in list(reader.positions.items()):
+            if self._goals and position >= self._goals[place].stop:
+                reader.end(place)
+        if not reader.positions:
+            self._finish()
+
+    def _finish(self) -> None:
+        self.begin()
+        self.is_done, self._waited = True, 0.0
+
+
+def _position(mark: Bookmark, goal: range) -> int:
+    return goal.start if mark.offset < 0 else mark.offset

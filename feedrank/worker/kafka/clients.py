@@ -1,85 +1,143 @@
-"""Kafka clients for commands and checks. They join no group and commit nothing, so no worker notices."""
+"""What all of our librdkafka clients share: their configuration, their errors and their records."""
 
-import asyncio
+import gc
 import logging
-import time
-from collections.abc import AsyncIterator, Callable, Coroutine
-from contextlib import asynccontextmanager
+from collections.abc import Iterator
+from contextlib import contextmanager
+from operator import methodcaller
 from typing import Any
 
-from aiokafka import AIOKafkaConsumer
-from aiokafka.admin import AIOKafkaAdminClient
-from aiokafka.errors import KafkaConnectionError, KafkaError
+from confluent_kafka import KafkaError, KafkaException, Message
 
-from feedrank.formats.records import Record
+from feedrank.formats.records import Headers, Record
 from feedrank.worker.errors import WorkerError
-from feedrank.worker.kafka.fetch_reader import install_fetch_reader
+from feedrank.worker.health.logs import Reminder
+from feedrank.worker.outgoing import MAX_RECORD_BYTES
 from feedrank.worker.settings import WorkerSettings
 
+log = logging.getLogger(__name__)
+
+type Place = tuple[str, int]  # a topic and a partition
+
 PATIENCE_SECONDS = 20
-_POLL_MS = 200
+# `headers` can return with an exception set, which a direct call would leave for some later line to raise.
+_checked_headers = methodcaller("headers")
 
 
-def run_on_kafka[Result](settings: WorkerSettings, work: Coroutine[Any, Any, Result]) -> Result:
-    """Runs a coroutine that uses these clients. If Kafka fails it, raises `WorkerError` with the cause."""
-    # The client logs each address that fails, which would bury the one line that matters.
-    client_log = logging.getLogger("aiokafka")
-    level = client_log.level
-    client_log.setLevel(logging.CRITICAL)
+class Clients:
+    """The configuration for one worker's or one command's clients, which report their errors here."""
+
+    def __init__(self, settings: WorkerSettings, logs_errors: bool = False) -> None:
+        self.settings = settings
+        self._reminder = Reminder(log) if logs_errors else None
+        self.fatal: str | None = None  # what no waiting will put right
+        self.has_failed = False
+        self.config: dict[str, Any] = {
+            "bootstrap.servers": settings.brokers,
+            "client.id": "feedrank",
+            "allow.auto.create.topics": False,
+            "error_cb": self.note,
+            "log_level": 0,  # it would write plain text between our lines
+            "enable.metrics.push": False,
+            "socket.nagle.disable": True,
+            "socket.keepalive.enable": True,
+            "reconnect.backoff.max.ms": 1000,
+            "retry.backoff.ms": 20,
+            "retry.backoff.max.ms": 500,
+            # New partitions show at the next refresh.
+            "topic.metadata.refresh.interval.ms": 2000,
+            "metadata.max.age.ms": 900_000,
+            **settings.client_security(),
+        }
+
+    @property
+    def for_reading(self) -> dict[str, Any]:
+        return self.config | {
+            "group.id": self.settings.group,
+            "enable.auto.commit": False,
+            "enable.auto.offset.store": False,
+            "auto.offset.reset": "earliest",
+            "isolation.level": "read_committed",
+            "check.crcs": True,
+            "fetch.wait.max.ms": round(self.settings.fetch_wait * 1000),
+            "fetch.error.backoff.ms": 100,
+            # All partitions share one queue. Kept short, it holds no record up behind those of other topics.
+            # A record larger than a fetch still comes.
+            "fetch.max.bytes": 4 * 2**20,
+            "max.partition.fetch.bytes": 2**19,
+            "queued.min.messages": 10_000,
+            "queued.max.messages.kbytes": 8 * 1024,
+            "fetch.queue.backoff.ms": 2,
+            "receive.message.max.bytes": 2**31 - 1,
+        }
+
+    @property
+    def for_writing(self) -> dict[str, Any]:
+        return self.config | {
+            "acks": "all",
+            "partitioner": "murmur2_random",  # the Java client's
+            "linger.ms": 0,
+            "message.max.bytes": 2 * MAX_RECORD_BYTES,  # the topic's own limit decides
+            "message.timeout.ms": 10_000,
+            "topic.metadata.propagation.max.ms": 2000,
+        }
+
+    def note(self, error: KafkaError) -> None:
+        self.has_failed = True
+        if problem := self.settings.login_problem(self.settings.brokers, error.str()):
+            self.fatal = problem
+        elif error.fatal():
+            self.fatal = f"the Kafka client has failed: {error.str()}"
+        elif self._reminder:
+            self._reminder.warn("Kafka: %s", error.str())
+
+    @contextmanager
+    def explained(self) -> Iterator[None]:
+        """Turns a failure of Kafka's into a `WorkerError`."""
+        try:
+            yield
+        except KafkaException as error:
+            raise WorkerError(self.fatal or f"Kafka at {self.settings.brokers}: {text_of(error)}") from error
+
+
+def text_of(error: KafkaException) -> str:
+    return str(error.args[0].str() if isinstance(error.args[0], KafkaError) else error)
+
+
+def record_of(message: Any) -> Record:
+    return Record(
+        message.topic(),
+        message.partition(),
+        message.offset(),
+        message.timestamp()[1],
+        message.key(),
+        message.value(),
+        _headers_of(message),
+    )
+
+
+def _headers_of(message: Message) -> Headers:
     try:
-        return asyncio.run(work)
-    except (KafkaConnectionError, TimeoutError) as error:
-        raise WorkerError(asyncio.run(settings.connection_problem(settings.brokers))) from error
-    except KafkaError as error:
-        raise WorkerError(f"Kafka at {settings.brokers}: {error}") from error
-    finally:
-        client_log.setLevel(level)
+        headers: Any = _checked_headers(message)
+    except SystemError as error:
+        return _mended_headers(message, error)
+    return headers or ()
 
 
-@asynccontextmanager
-async def started(
-    client_type: Any, settings: WorkerSettings, *topics: str, **options: Any
-) -> AsyncIterator[Any]:
-    """aiokafka's own `async with` leaves a client open if its start fails."""
-    defaults = {"bootstrap_servers": settings.brokers, "request_timeout_ms": PATIENCE_SECONDS * 1000}
-    client = client_type(*topics, **defaults | settings.aiokafka_options() | options)
-    try:
-        await client.start()
-        yield client
-    finally:
-        await (client.close() if client_type is AIOKafkaAdminClient else client.stop())
+def _mended_headers(message: Any, error: BaseException) -> Headers:
+    """Kafka accepts a header name that is not UTF-8, and confluent-kafka fails on it, once.
 
-
-@asynccontextmanager
-async def reader_of(settings: WorkerSettings, *topics: str) -> AsyncIterator[Any]:
-    """A consumer at the start of every partition of the topics. Raises `WorkerError` if one is missing."""
-    install_fetch_reader()
-    async with started(AIOKafkaConsumer, settings) as consumer:
-        known = await consumer.topics()  # asking for one by name could create it
-    if missing := [topic for topic in topics if topic not in known]:
-        raise WorkerError(f"Kafka has no topic {missing[0]}; check --topic-prefix")
-    options = {"auto_offset_reset": "earliest", "isolation_level": "read_committed"}
-    async with started(AIOKafkaConsumer, settings, *topics, **options) as consumer:
-        yield consumer
-
-
-async def read_to_end(
-    consumer: Any, ends: dict[Any, int], linger: float = 0, is_enough: Callable[[], bool] = lambda: False
-) -> AsyncIterator[Record]:
-    """Reads these partitions at least up to these offsets, and for at least `linger` seconds."""
-
-    async def is_behind() -> bool:
-        async with asyncio.timeout(PATIENCE_SECONDS):
-            return any([await consumer.position(partition) < end for partition, end in ends.items()])
-
-    consumer.pause(*consumer.assignment())
-    consumer.resume(*ends)
-    began = heard_at = time.monotonic()
-    while not is_enough() and ((behind := await is_behind()) or time.monotonic() < began + linger):
-        fetched = await consumer.getmany(*ends, timeout_ms=_POLL_MS)
-        for record in (record for records in fetched.values() for record in records if not is_enough()):
-            yield record
-        if fetched:
-            heard_at = time.monotonic()
-        elif behind and time.monotonic() - heard_at > PATIENCE_SECONDS:
-            raise WorkerError(f"Kafka stopped answering for {next(iter(ends)).topic}")
+    It keeps the list, with a null pointer for each such name. Only the collector can look at that safely.
+    The first bad name survives in the exception; any other header with one is left out.
+    """
+    while error.__cause__:
+        error = error.__cause__
+    names = [error.object.decode(errors="backslashreplace")] if isinstance(error, UnicodeDecodeError) else []
+    headers = []
+    for header in message.headers():
+        if len(parts := gc.get_referents(header)) == 2:
+            headers.append(header)
+        elif names:
+            headers.append((names.pop(), parts[0]))
+    message.set_headers(headers)
+    return headers

@@ -1,24 +1,35 @@
 """Reading the dead-letter topic, and sending its letters back to where they came from."""
 
-from collections.abc import AsyncGenerator, Callable
-from contextlib import aclosing
+from collections.abc import Callable, Iterator
+from contextlib import closing
+from typing import Any
 
-from aiokafka import AIOKafkaProducer
-from aiokafka.errors import InvalidTimestampError, MessageSizeTooLargeError, RecordListTooLargeError
+from confluent_kafka import KafkaError, KafkaException, Producer
 
 from feedrank.ops.dead_letters import DeadLetter, LetterFilter, NotReplayable
 from feedrank.worker.errors import WorkerError
-from feedrank.worker.kafka.clients import read_to_end, reader_of, started
-from feedrank.worker.settings import Topics, WorkerSettings
+from feedrank.worker.kafka.clients import Place
+from feedrank.worker.kafka.cluster import Cluster
+from feedrank.worker.kafka.reader import Reader
+from feedrank.worker.kafka.topics import places_of
+
+_ABOUT_ONE_RECORD = {
+    KafkaError.INVALID_RECORD,
+    KafkaError.INVALID_TIMESTAMP,
+    KafkaError.MSG_SIZE_TOO_LARGE,
+    KafkaError.RECORD_LIST_TOO_LARGE,
+}
 
 
-async def read_letters(settings: WorkerSettings, wanted: LetterFilter) -> AsyncGenerator[DeadLetter]:
+def read_letters(cluster: Cluster, wanted: LetterFilter) -> Iterator[DeadLetter]:
     """Of those that are there at the start, so that a replay never meets the letters that it causes."""
-    topic, missing = settings.topics.dead_letter, set(wanted.ids)
-    async with reader_of(settings, topic) as consumer:
-        for partition, end in sorted((await consumer.end_offsets(consumer.assignment())).items()):
-            async for record in read_to_end(consumer, {partition: end}):
-                if record.offset < end:
+    topic, missing = cluster.clients.settings.topics.dead_letter, set(wanted.ids)
+    places = places_of(cluster, topic)
+    starts, ends = cluster.starts(places), cluster.ends(places)
+    with closing(Reader(cluster.clients)) as reader:
+        for place in sorted(places):
+            for record in reader.read({place: range(starts[place], ends[place])}):
+                if record.offset < ends[place]:
                     missing.discard((letter := DeadLetter(record)).id)
                     if wanted.takes(letter):
                         yield letter
@@ -26,33 +37,36 @@ async def read_letters(settings: WorkerSettings, wanted: LetterFilter) -> AsyncG
         raise WorkerError(f"{topic} has no letter {', '.join(sorted(missing))}")
 
 
-async def replay_letters(
-    settings: WorkerSettings, wanted: LetterFilter, report: Callable[[DeadLetter, NotReplayable | None], None]
+def replay_letters(
+    cluster: Cluster, wanted: LetterFilter, report: Callable[[DeadLetter, NotReplayable | None], None]
 ) -> None:
-    async with (
-        started(AIOKafkaProducer, settings, acks="all") as producer,
-        aclosing(read_letters(settings, wanted)) as letters,
-    ):
-        async for letter in letters:
-            try:
-                await _send_back(producer, letter, settings.topics)
-                report(letter, None)
-            except NotReplayable as reason:
-                report(letter, reason)
+    inputs = set(cluster.places(cluster.clients.settings.input_topics))
+    producer = Producer(cluster.clients.for_writing)
+    for letter in read_letters(cluster, wanted):
+        try:
+            _send_back(producer, letter, inputs)
+            report(letter, None)
+        except NotReplayable as reason:
+            report(letter, reason)
 
 
-async def _send_back(producer: AIOKafkaProducer, letter: DeadLetter, topics: Topics) -> None:
+def _send_back(producer: Any, letter: DeadLetter, inputs: set[Place]) -> None:
     """With its first timestamp, which is the time of a message that gives none."""
     topic, partition, record = letter.notes.get("topic"), letter.number("partition"), letter.record
-    headers, inputs = (
-        letter.headers_for_replay(topic == topics.items),
-        (topics.candidates, topics.events, topics.items),
-    )
-    if topic not in inputs or partition not in await producer.partitions_for(topic):
+    headers, errors = list(letter.headers_for_replay()), list[KafkaError | None]()
+    if (topic, partition) not in inputs:
         raise NotReplayable("it names no partition of this feed's requests, events or items")
-    batch = producer.create_batch()
-    batch.append(timestamp=letter.number("timestamp"), key=record.key, value=record.value, headers=headers)
-    try:
-        await (await producer.send_batch(batch, topic, partition=partition))
-    except (InvalidTimestampError, MessageSizeTooLargeError, RecordListTooLargeError) as error:
-        raise NotReplayable(f"{topic} refused it: {error.message}") from error
+    producer.produce(
+        topic,
+        record.value,
+        record.key,
+        partition,
+        on_delivery=lambda error, _: errors.append(error),
+        timestamp=letter.number("timestamp") or 0,  # 0 is now
+        headers=headers,
+    )
+    producer.flush()  # the message's own time-out ends it
+    if error := errors[0]:
+        if error.code() not in _ABOUT_ONE_RECORD:
+            raise KafkaException(error)
+        raise NotReplayable(f"{topic} refused it: {error.str()}")

@@ -1,146 +1,225 @@
-"""Reading and committing. Everything here runs on the consumer's thread."""
+"""The worker's place in its group: fetching, rebalances, and which records wait."""
 
-import asyncio
-import contextlib
+import heapq
 import logging
 import time
+from collections.abc import Callable, Iterable, Iterator
+from operator import attrgetter
+from typing import Any, Protocol
 
-from aiokafka import AIOKafkaConsumer, ConsumerRebalanceListener, TopicPartition
-from aiokafka.errors import KafkaError
-from aiokafka.structs import OffsetAndMetadata
+from confluent_kafka import OFFSET_BEGINNING, Consumer, KafkaException, TopicPartition
 
 from feedrank.formats.records import Record
-from feedrank.worker.batch import Course, FetchedBatch, Ownership
-from feedrank.worker.errors import WorkerError
-from feedrank.worker.health.metrics import Metrics
 from feedrank.worker.health.status import Status
-from feedrank.worker.kafka.catch_up import CatchUp
-from feedrank.worker.kafka.commits import Commits
-from feedrank.worker.kafka.faust_app import is_member, read_positions, rejoin
-from feedrank.worker.kafka.lag import Lag
-from feedrank.worker.settings import WorkerSettings
-from feedrank.worker.steps import OnStep
+from feedrank.worker.kafka.backlog import MESSAGE_BYTES, Backlog
+from feedrank.worker.kafka.clients import Clients, Place, record_of, text_of
+from feedrank.worker.kafka.cluster import ASK_SECONDS, Bookmark
+from feedrank.worker.kafka.reader import AT_ONCE, Reader, deleted_between, fetched, note_error
 
 log = logging.getLogger(__name__)
 
-# An idle `take` returns after this long, so that the caller can notice a request to stop.
-IDLE_MS = 200
-JOIN_WAIT_SECONDS = 1
-HEARTBEAT_WAIT_SECONDS = 2
+# Requests past this stay in Kafka, and items and events are dropped once they are scanned.
+BACKLOG_BYTES = 32 * 2**20
+# The most that one call spends on taking records from the client, so that a flood holds no request up.
+RECEIVE_SECONDS = 0.02
+_RETRY_SECONDS = 0.2
 
 
-class Inbox(ConsumerRebalanceListener):  # type: ignore[misc]
-    """Hands out one batch at a time, and commits a batch only once it has been handed back as finished."""
+class Listener(Protocol):
+    """Its methods are called from within the inbox's."""
 
-    def __init__(
-        self,
-        consumer: AIOKafkaConsumer,
-        settings: WorkerSettings,
-        status: Status,
-        metrics: Metrics,
-        on_step: OnStep,
-    ) -> None:
-        self._consumer = consumer
-        self._settings = settings
-        self._catch_up = CatchUp(consumer, settings, status, metrics)
-        self._commits = Commits(consumer, on_step)
-        self._lag = Lag(consumer, self._commits, settings.topics, status, metrics)
-        self._assigned = False
-        self._in_hand: FetchedBatch | None = None
-        self._handed_back = asyncio.Event()
-        self._failing_since: float | None = None
-        self._member_until = 0.0
+    def on_assigned(self) -> None: ...
 
-    async def join(self) -> None:
-        topics = self._settings.topics
-        self._consumer.subscribe([topics.items, topics.events, topics.candidates], listener=self)
+    def on_revoked(self, may_commit: bool) -> None: ...
 
-    async def take(self, finished: FetchedBatch | None) -> FetchedBatch:
-        """Hand back the last batch (None if it was given up) and get whatever waits, if anything."""
-        self._hand_back(finished)
-        self._commits.commit_if_due(eager=self._catch_up.running)
-        records = await self._fetch()
-        if not self._assigned:
-            return FetchedBatch()
-        self._in_hand = FetchedBatch(records, read_positions(self._consumer))
-        return self._in_hand
+    def on_committed(self, error: Any, commits: list[TopicPartition]) -> None: ...
 
-    async def still_owns(self, batch: FetchedBatch) -> bool:
-        """A worker that was frozen or cut off from Kafka may have been replaced without hearing of it."""
-        now = time.monotonic()
-        if now >= self._member_until and batch.ownership is not Ownership.LOST:
-            with contextlib.suppress(KafkaError, TimeoutError):
-                if await asyncio.wait_for(is_member(self._consumer), HEARTBEAT_WAIT_SECONDS):
-                    self._member_until = now + self._settings.session_timeout / 2
-        return now < self._member_until and batch.ownership is not Ownership.LOST
+    def on_skip(self, place: Place, offsets: range) -> None: ...
 
-    async def close(self, finished: FetchedBatch | None) -> None:
-        self._hand_back(finished)
-        self._let_go()
-        await self._commits.flush()
 
-    async def on_partitions_assigned(self, assigned: set[TopicPartition]) -> None:
-        log.info("assigned %d partitions", len(assigned))
-        self._assigned = True
-        self._catch_up.begin()
-        self._lag.begin()
+class Inbox:
+    """A record waits here until it is removed. After a rebalance, every partition starts at its commit."""
 
-    async def on_partitions_revoked(self, revoked: set[TopicPartition]) -> None:
-        """Every partition restarts from its commit afterwards, so what is not finished now is read again."""
-        self._let_go()
-        if self._in_hand is not None:
-            self._in_hand.ownership = Ownership.REVOKED
-            self._handed_back.clear()
-            with contextlib.suppress(TimeoutError):
-                await asyncio.wait_for(self._handed_back.wait(), self._settings.session_timeout / 2)
-        if self._in_hand is not None:
-            self._in_hand.ownership = Ownership.LOST
-            self._in_hand = None
-        await self._commits.flush()
+    def __init__(self, clients: Clients, status: Status, listener: Listener) -> None:
+        self._clients, self._status, self._listener = clients, status, listener
+        self._settings = clients.settings
+        self.consumer: Any = None
+        self.is_assigned = False
+        self.backlogs: dict[Place, Backlog] = {}
+        self._by_topic: dict[str, list[Backlog]] = {topic: [] for topic in self._settings.input_topics}
+        self.paused: set[str] = set()  # topics
+        self._rereader: Reader | None = None
 
-    def _let_go(self) -> None:
-        self._assigned = False
-        self._catch_up.cancel()
-        self._lag.cancel()
+    def open(self) -> None:
+        session_ms = round(self._settings.session_timeout * 1000)
+        membership = {
+            "partition.assignment.strategy": "roundrobin",
+            "session.timeout.ms": session_ms,
+            # A worker learns of a rebalance from a heartbeat, and the whole group waits until it has.
+            "heartbeat.interval.ms": min(500, session_ms // 4),
+            # A worker whose batch takes longer leaves the group, and joins again.
+            "max.poll.interval.ms": max(10_000, 3 * session_ms),
+            "on_commit": self._listener.on_committed,
+        }
+        self.consumer = Consumer(self._clients.for_reading | membership)
+        self.consumer.subscribe(
+            self._settings.input_topics,
+            on_assign=self._assign,
+            on_revoke=lambda *_: self._let_go(may_commit=True),
+            on_lost=lambda *_: self._let_go(may_commit=False),
+        )
 
-    def _hand_back(self, finished: FetchedBatch | None) -> None:
-        if finished is not None and finished is self._in_hand:
-            if finished.course in (Course.DEGRADED, Course.RECOVERED):
-                self._put_back_state(finished)
-            self._commits.finished = finished.positions
-            if self._assigned and finished.course in (Course.HELD, Course.RECOVERED):
-                self._catch_up.begin()
-            elif self._assigned and finished.course is Course.DEGRADED:
-                self._catch_up.postpone()
-        self._in_hand = None
-        self._handed_back.set()
+    def close(self) -> None:
+        if self.consumer is not None:
+            self.consumer.close()
+        self._close_rereader()
 
-    def _put_back_state(self, batch: FetchedBatch) -> None:
-        for partition, records in batch.by_partition.items():
-            if partition.topic != self._settings.topics.candidates:
-                batch.positions[partition] = OffsetAndMetadata(records[0].offset, "")
-                self._consumer.seek(partition, records[0].offset)
+    def receive(self, wait: float) -> bool:
+        """Takes what has been fetched, and waits for a first record. Returns whether more is likely there."""
+        messages = fetched(self.consumer, wait)
+        until = time.monotonic() + RECEIVE_SECONDS
+        self._keep(messages)
+        while len(messages) >= AT_ONCE and time.monotonic() < until:
+            self._keep(messages := fetched(self.consumer, 0))
+        if messages or self.paused:
+            self._regulate()
+        if self._rereader:
+            self._reread(self._rereader)
+        return len(messages) >= AT_ONCE
 
-    async def _fetch(self) -> dict[TopicPartition, list[Record]]:
-        try:
-            # During a rebalance `getmany` ignores its own timeout.
-            async with asyncio.timeout(JOIN_WAIT_SECONDS):
-                records: dict[TopicPartition, list[Record]] = await self._consumer.getmany(timeout_ms=IDLE_MS)
-        except TimeoutError:
-            return {}
-        except KafkaError as error:
-            await self._ride_out(error)
-            return {}
-        self._failing_since = None
-        return records
+    @property
+    def is_rereading(self) -> bool:
+        return self._rereader is not None
 
-    async def _ride_out(self, error: KafkaError) -> None:
-        """aiokafka parks its coordinator after a group error, until that has been collected."""
-        may_pass = type(error) is KafkaError or error.retriable
-        self._failing_since = self._failing_since or time.monotonic()
-        persists = time.monotonic() - self._failing_since > 3 * self._settings.session_timeout
-        if persists or not may_pass:
-            raise WorkerError(f"cannot read from Kafka: {error}") from error
-        log.warning("rejoining the group after %s", error)
-        rejoin(self._consumer)
-        await asyncio.sleep(IDLE_MS / 1000)
+    def has_ready(self, topic: str) -> bool:
+        return any(backlog.ready for backlog in self._by_topic[topic])
+
+    def is_empty(self, topic: str) -> bool:
+        return all(backlog.is_empty for backlog in self._by_topic[topic])
+
+    def ready(self, topic: str) -> Iterator[Record]:
+        """Oldest first, keeping each partition's own order."""
+        return _merged([map(record_of, each.ready) for each in self._by_topic[topic] if each.ready])
+
+    def remove(self, records: Iterable[Record]) -> None:
+        """The first of those that were `ready`."""
+        for record in records:
+            self.backlogs[record.topic, record.partition].pop()
+
+    def unscanned(self, topic: str, is_wanted: Callable[[bytes | None], bool]) -> list[Record]:
+        runs = [backlog.unscanned_messages() for backlog in self._by_topic[topic] if backlog.unscanned]
+        return list(_merged([[record_of(each) for each in run if is_wanted(each.value())] for run in runs]))
+
+    def mark_scanned(self, topic: str) -> None:
+        is_full = self._kept_bytes(topic) > BACKLOG_BYTES
+        for backlog in self._by_topic[topic]:
+            backlog.unscanned = 0
+            if is_full and backlog.kept:
+                backlog.drop_kept()
+                self._rereader = self._rereader or Reader(self._clients, self._listener.on_skip)
+                if backlog.place not in self._rereader.positions:
+                    self._rereader.begin(backlog.place, backlog.gap.start)
+
+    def pass_markers(self) -> None:
+        """The client also moves past the markers of transactions, which come as no message."""
+        for at in self.consumer.position([TopicPartition(*place) for place in self.backlogs]):
+            if at.offset > (backlog := self.backlogs[at.topic, at.partition]).next:
+                self._note_jump(backlog, at.offset)
+                backlog.next = at.offset
+
+    def _keep(self, messages: list[Any]) -> None:
+        backlogs = self.backlogs
+        for message in messages:
+            if message.error():
+                note_error(self._clients, message)
+            elif (backlog := backlogs.get((message.topic(), message.partition()))) is not None:
+                if (offset := message.offset()) != backlog.next:
+                    self._note_jump(backlog, offset)
+                backlog.next = offset + 1
+                backlog.kept.append(message)
+                backlog.kept_bytes += len(message) + MESSAGE_BYTES
+                backlog.unscanned += 1
+
+    def _note_jump(self, backlog: Backlog, offset: int) -> None:
+        if offset < backlog.next:
+            log.warning(
+                "%s partition %d goes back to offset %d: it was cut or made anew", *backlog.place, offset
+            )
+        elif gone := deleted_between(self.consumer, backlog.place, backlog.next, offset):
+            self._listener.on_skip(backlog.place, gone)
+
+    def _kept_bytes(self, topic: str) -> int:
+        return sum(backlog.kept_bytes for backlog in self._by_topic[topic])
+
+    def _regulate(self) -> None:
+        """Items and events reach twice the limit only while they cannot be scanned."""
+        for topic, backlogs in self._by_topic.items():
+            most = BACKLOG_BYTES * (1 if topic == self._settings.topics.candidates else 2)
+            was_paused = topic in self.paused
+            if (self._kept_bytes(topic) > (most // 2 if was_paused else most)) != was_paused:
+                switch = self.consumer.resume if was_paused else self.consumer.pause
+                switch([TopicPartition(*backlog.place) for backlog in backlogs])
+                self.paused ^= {topic}
+
+    def _reread(self, reader: Reader) -> None:
+        if any(len(self.backlogs[place].reread) >= AT_ONCE for place in reader.positions):
+            return
+        if (
+            sum(len(each) for place in reader.positions for each in self.backlogs[place].reread)
+            > BACKLOG_BYTES
+        ):
+            return
+        for message in reader.take():
+            backlog = self.backlogs[message.topic(), message.partition()]
+            if message.offset() in backlog.gap:
+                backlog.reread.append(message)
+        for place, position in list(reader.positions.items()):
+            backlog = self.backlogs[place]
+            backlog.gap = range(position, backlog.gap.stop)
+            if not backlog.gap:
+                reader.end(place)
+        if not reader.positions:
+            self._close_rereader()
+
+    def _close_rereader(self) -> None:
+        if self._rereader:
+            self._rereader.close()
+            self._rereader = None
+
+    def _assign(self, consumer: Any, partitions: list[TopicPartition]) -> None:
+        starts = self._starts(partitions)
+        consumer.assign(
+            [TopicPartition(*place, OFFSET_BEGINNING if at < 0 else at) for place, at in starts.items()]
+        )
+        consumer.resume([TopicPartition(*place) for place in starts])  # a pause outlasts a rebalance
+        self._use([Backlog(place, start) for place, start in starts.items()])
+        self.is_assigned = True
+        log.info("assigned %d partitions", len(starts))
+        self._listener.on_assigned()
+
+    def _starts(self, partitions: list[TopicPartition]) -> dict[Place, int]:
+        """Asks until Kafka tells, since a guess would answer old requests again."""
+        while partitions and not self._status.stopping.is_set():
+            try:
+                commits = self.consumer.committed(partitions, ASK_SECONDS)
+                return {(each.topic, each.partition): Bookmark.of(each).offset for each in commits}
+            except KafkaException as error:
+                log.warning("cannot read the group's offsets yet: %s", text_of(error))
+                time.sleep(_RETRY_SECONDS)
+        return {}
+
+    def _let_go(self, may_commit: bool) -> None:
+        self.is_assigned = False
+        self._listener.on_revoked(may_commit)
+        self._close_rereader()
+        self._use([])
+
+    def _use(self, backlogs: list[Backlog]) -> None:
+        self.backlogs, self.paused = {backlog.place: backlog for backlog in backlogs}, set()
+        self._by_topic = {
+            topic: [each for each in backlogs if each.place[0] == topic] for topic in self._by_topic
+        }
+
+
+def _merged(runs: list[Any]) -> Iterator[Record]:
+    return iter(runs[0]) if len(runs) == 1 else heapq.merge(*runs, key=attrgetter("timestamp"))

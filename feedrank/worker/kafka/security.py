@@ -1,34 +1,18 @@
 """TLS and SASL for Kafka, and the reason in one line when a connection fails."""
 
-import asyncio
-import logging
+import socket
 import ssl
+from contextlib import suppress
 from typing import Any, Literal, Self
+from urllib.parse import urlsplit
 
-import faust
-from aiokafka.conn import collect_hosts, create_conn
-from aiokafka.errors import (
-    IllegalSaslStateError,
-    KafkaError,
-    SaslAuthenticationFailed,
-    UnsupportedSaslMechanismError,
-)
-from aiokafka.protocol.metadata import MetadataRequest
-from faust.types.auth import CredentialsT
 from pydantic import FilePath, SecretStr, model_validator
 
 from feedrank.state.redis.link import STRICT_EXTENSIONS
 from feedrank.state.settings import Variables
 
-_PROBE_MS = 3000
-
-
-def _holds_no_login(record: logging.LogRecord) -> bool:
-    return not any(type(part).__name__.startswith("SaslAuthenticate") for part in record.args or ())
-
-
-# At the debug level, aiokafka logs every request and response, passwords included.
-logging.getLogger("aiokafka.conn").addFilter(_holds_no_login)
+_PROBE_SECONDS = 3
+_USUAL_PORT = 9092
 
 
 class KafkaSecurity(Variables):
@@ -61,61 +45,50 @@ class KafkaSecurity(Variables):
             ) from None
         return self
 
-    def aiokafka_options(self) -> dict[str, Any]:
-        """Keyword arguments for aiokafka's consumer, producer and admin client."""
-        context = self._tls_context()
-        options = {"security_protocol": "SSL" if context else "PLAINTEXT", "ssl_context": context}
-        if self.kafka_password is None:
-            return options
-        return options | {
-            "security_protocol": f"SASL_{options['security_protocol']}",
-            "sasl_mechanism": self.kafka_sasl,
-            "sasl_plain_username": self.kafka_username,
-            "sasl_plain_password": self.kafka_password.get_secret_value(),
+    def client_security(self) -> dict[str, Any]:
+        """In librdkafka's terms."""
+        protocol = "SSL" if self._tls_context() else "PLAINTEXT"
+        options = {
+            "security.protocol": f"SASL_{protocol}" if self.kafka_sasl else protocol,
+            "ssl.ca.location": self.kafka_ca_file,
+            "ssl.certificate.location": self.kafka_cert_file,
+            "ssl.key.location": self.kafka_key_file or self.kafka_cert_file,
+            "sasl.mechanism": self.kafka_sasl,
+            "sasl.username": self.kafka_username,
+            "sasl.password": self.kafka_password and self.kafka_password.get_secret_value(),
         }
+        return {name: str(value) for name, value in options.items() if value}
 
-    def faust_credentials(self) -> CredentialsT | None:
-        """For the `broker_credentials` of a Faust app."""
-        context = self._tls_context()
-        if self.kafka_password is None:
-            return faust.SSLCredentials(context) if context else None
-        return faust.SASLCredentials(
-            username=self.kafka_username,
-            password=self.kafka_password.get_secret_value(),
-            mechanism=self.kafka_sasl,
-            ssl_context=context,
-        )
+    def login_problem(self, brokers: str, client_error: str) -> str | None:
+        """From the text of an error of librdkafka's, which has one code for these and for a broken line."""
+        if "Authentication failed" in client_error:
+            login = "FEEDRANK_KAFKA_USERNAME and FEEDRANK_KAFKA_PASSWORD"
+            return f"Kafka at {brokers} refused the login; check {login}"
+        if "supported mechanisms" in client_error:
+            return f"Kafka at {brokers} does not offer {self.kafka_sasl}; check FEEDRANK_KAFKA_SASL"
+        return None
 
-    async def connection_problem(self, brokers: str) -> str:
-        """One line, for after a `KafkaConnectionError`: aiokafka raises that whatever the cause was."""
-        probes = (self._refusal(host, port) for host, port, _ in collect_hosts(brokers, randomize=False))
-        refusals = filter(None, await asyncio.gather(*probes))
+    def connection_problem(self, brokers: str) -> str:
+        """librdkafka does not say why it distrusts a certificate, so this asks each broker itself."""
+        refusals = filter(None, map(self._refusal, brokers.split(",")))
         return next(refusals, f"no Kafka broker answers at {brokers}; check --brokers")
 
-    async def _refusal(self, host: str, port: int) -> str | None:
-        broker = f"Kafka at {host}:{port}"
+    def _refusal(self, address: str) -> str | None:
+        broker, place = f"Kafka at {address}", urlsplit(f"//{address}")
         try:
-            connection = await create_conn(
-                host, port, request_timeout_ms=_PROBE_MS, **self.aiokafka_options()
-            )
-            try:
-                await connection.send(MetadataRequest([]))
-            finally:
-                connection.close()
-        except ssl.SSLCertVerificationError as error:
-            return f"the certificate of {broker} is not trusted: {error.verify_message}"
-        except SaslAuthenticationFailed:
-            return f"{broker} refused the login; check FEEDRANK_KAFKA_USERNAME and FEEDRANK_KAFKA_PASSWORD"
-        except UnsupportedSaslMechanismError, IllegalSaslStateError:
-            return f"{broker} does not offer {self.kafka_sasl}; check FEEDRANK_KAFKA_SASL"
-        except KafkaError, ssl.SSLError, ConnectionResetError:
-            return (
-                f"{broker} closed the connection; check that the port is Kafka's, and that"
-                " FEEDRANK_KAFKA_TLS, FEEDRANK_KAFKA_SASL and FEEDRANK_KAFKA_CERT_FILE are as it asks"
-            )
+            line = socket.create_connection((place.hostname, place.port or _USUAL_PORT), _PROBE_SECONDS)
         except OSError:
-            pass  # nobody is there
-        return None
+            return None
+        with line, suppress(OSError):
+            try:
+                if context := self._tls_context():
+                    context.wrap_socket(line, server_hostname=place.hostname).close()
+            except ssl.SSLCertVerificationError as error:
+                return f"the certificate of {broker} is not trusted: {error.verify_message}"
+        return (
+            f"{broker} closed the connection, or is silent; check that the port is Kafka's, and that"
+            " FEEDRANK_KAFKA_TLS, FEEDRANK_KAFKA_SASL and FEEDRANK_KAFKA_CERT_FILE are as it asks"
+        )
 
     def _tls_context(self) -> ssl.SSLContext | None:
         implied = self.kafka_ca_file or self.kafka_cert_file or self.kafka_sasl

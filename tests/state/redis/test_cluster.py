@@ -91,10 +91,10 @@ def test_a_takedown_is_announced_after_the_slot_of_the_change_log_moves(cluster,
 
 def test_one_node_that_comes_back_empty_is_noticed(cluster, open_store):
     check = FormatCheck(open_store(cluster.url), "feedrank")
-    assert not check.check()
+    markers = check.check()
     for node in cluster.nodes:
         node.ask("FLUSHALL")
-        assert [check.check(), check.check()] == [True, False]
+        assert markers != (markers := check.check()) == check.check()
 
 
 def test_a_plain_url_for_a_cluster_names_the_scheme(cluster):

@@ -36,7 +36,7 @@ def test_a_request_that_was_misread_is_served_after_a_replay(command, client, se
 
     assert command("replay", letter["id"]).stdout == "replayed 1\n"
     original, again = client.receive(topic, 2)
-    assert again == original
+    assert again == original._replace(headers=[*original.headers, ("feedrank-first-offset", b"0")])
     stamps = kcat(["-C", "-b", settings.brokers, "-t", topic, "-e", "-f", "%T\n"])
     assert stamps.split() == [b"%d" % AN_HOUR_AGO] * 2
     with running(Feed(MemoryStore()).service, settings.model_copy(update={"format": "json"})):

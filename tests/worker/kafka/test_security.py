@@ -51,7 +51,6 @@ def test_the_worker_and_the_commands_get_through(way, ways, kafka, caplog):
         client.dead_letters(1)
     replay = feedrank("dead-letters", "replay", "--all", topic_prefix=settings.topic_prefix, **ways[way])
     assert replay.stdout == "replayed 1\n"
-    assert "Request to" in caplog.text
     assert PASSWORD not in caplog.text + repr(settings) + settings.model_dump_json()
 
 

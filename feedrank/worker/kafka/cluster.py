@@ -1,0 +1,116 @@
+"""Questions to Kafka about topics and offsets. Asking joins no group and commits nothing."""
+
+import copy
+import time
+from collections.abc import Iterable
+from typing import Any, NamedTuple
+
+from confluent_kafka import (
+    ConsumerGroupTopicPartitions,
+    IsolationLevel,
+    KafkaError,
+    KafkaException,
+    TopicPartition,
+)
+from confluent_kafka.admin import AdminClient, OffsetSpec
+
+from feedrank.worker.errors import WorkerError
+from feedrank.worker.kafka.clients import Clients, Place
+
+ASK_SECONDS = 3
+_CONNECT_SECONDS = 10
+_ATTEMPT_SECONDS = 1
+
+
+class Bookmark(NamedTuple):
+    """A partition's commit, with what a worker notes beside its offset."""
+
+    offset: int = -1  # negative if there is none
+    scanned: int = -1  # every urgent record before this offset is applied
+    is_used: bool = False  # the store held items, or events, from Kafka or from a file
+    is_ours: bool = False  # as it is not once an operator has reset the offset
+
+    @classmethod
+    def of(cls, commit: TopicPartition) -> Bookmark:
+        if commit.error:  # never to be taken for a partition that has no commit
+            raise KafkaException(commit.error)
+        match (commit.metadata or "").split():
+            case ["feedrank", scanned, use] if scanned.isdecimal():
+                return cls(commit.offset, int(scanned), use == "used", True)
+        return cls(commit.offset, commit.offset)
+
+    def as_commit(self, place: Place) -> TopicPartition:
+        note = f"feedrank {self.scanned} {'used' if self.is_used else 'unused'}"
+        return TopicPartition(*place, self.offset, note)
+
+
+class Cluster:
+    """Each question blocks, and may raise `KafkaException`. Threads may share one."""
+
+    def __init__(self, clients: Clients, patience: float = ASK_SECONDS) -> None:
+        self.clients, self._patience = clients, patience
+        self.admin: Any = AdminClient(clients.config)
+
+    def with_patience(self, seconds: float) -> Cluster:
+        other = copy.copy(self)
+        other._patience = seconds
+        return other
+
+    def connect(self) -> Cluster:
+        """Raises `WorkerError` with the cause."""
+        clients, settings = self.clients, self.clients.settings
+        give_up_at, failures = time.monotonic() + _CONNECT_SECONDS, 0
+        while not clients.fatal and failures < 2 and time.monotonic() < give_up_at:
+            try:
+                self.admin.list_topics(settings.topics.items, _ATTEMPT_SECONDS)
+            except KafkaException:
+                clients.has_failed = False
+                self.admin.poll(0)
+                failures += clients.has_failed
+            else:
+                return self
+        raise WorkerError(clients.fatal or settings.connection_problem(settings.brokers))
+
+    def partitions(self, topics: Iterable[str], client: Any = None) -> dict[str, dict[int, Any]]:
+        """Of the topics that exist. A given `client` does the asking, and so learns the answer too."""
+        found = {}
+        for topic in topics:
+            described = (client or self.admin).list_topics(topic, self._patience).topics.get(topic)
+            code = described.error.code() if described and described.error else None
+            if code == KafkaError.TOPIC_AUTHORIZATION_FAILED or code == KafkaError.UNKNOWN_TOPIC_OR_PART:
+                continue
+            if described:
+                found[topic] = described.partitions
+        return found
+
+    def places(self, topics: Iterable[str]) -> list[Place]:
+        return [(topic, number) for topic, numbers in self.partitions(topics).items() for number in numbers]
+
+    def starts(self, places: Iterable[Place]) -> dict[Place, int]:
+        return self._offsets(places, OffsetSpec.earliest())
+
+    def ends(self, places: Iterable[Place]) -> dict[Place, int]:
+        """As far as can be read, which is to the first record of any open transaction."""
+        return self._offsets(places, OffsetSpec.latest())
+
+    def high_watermarks(self, places: Iterable[Place]) -> dict[Place, int]:
+        return self._offsets(places, OffsetSpec.latest(), IsolationLevel.READ_UNCOMMITTED)
+
+    def first_since(self, places: Iterable[Place], milliseconds: int) -> dict[Place, int]:
+        """Negative where no record is that new."""
+        return self._offsets(places, OffsetSpec.for_timestamp(milliseconds))
+
+    def bookmarks(self, places: Iterable[Place]) -> dict[Place, Bookmark]:
+        if not (partitions := [TopicPartition(*place) for place in places]):
+            return {}
+        group = ConsumerGroupTopicPartitions(self.clients.settings.group, partitions)
+        [answer] = self.admin.list_consumer_group_offsets([group], request_timeout=self._patience).values()
+        return {(each.topic, each.partition): Bookmark.of(each) for each in answer.result().topic_partitions}
+
+    def _offsets(
+        self, places: Iterable[Place], spec: Any, isolation: Any = IsolationLevel.READ_COMMITTED
+    ) -> dict[Place, int]:
+        if not (asked := {TopicPartition(*place): spec for place in places}):
+            return {}
+        answers = self.admin.list_offsets(asked, isolation_level=isolation, request_timeout=self._patience)
+        return {(each.topic, each.partition): answer.result().offset for each, answer in answers.items()}

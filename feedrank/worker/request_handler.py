@@ -1,0 +1,94 @@
+"""From records of requests to slates, error answers and dead letters."""
+
+import time
+from collections.abc import Callable, Iterable, Sequence
+from itertools import islice
+
+from feedrank.formats.records import Record, format_of, time_of
+from feedrank.messages import BadInput, Request, decode_request
+from feedrank.ops.dead_letters import REPLAY_HEADER
+from feedrank.service import Answer, Service
+from feedrank.service.refusals import as_bad_input, decoded, results_of
+from feedrank.worker.batch_limits import WorkLimit, work_of
+from feedrank.worker.health.metrics import Metrics
+from feedrank.worker.kafka.topics import AnswerTopics
+from feedrank.worker.outgoing import Caller, OutgoingRecord, RecordBuilder, undeliverable
+from feedrank.worker.replies import Route, reply_route
+from feedrank.worker.settings import WorkerSettings
+from feedrank.worker.slate_size_guard import Asked, SlateSizeGuard
+
+
+class RequestHandler:
+    def __init__(
+        self,
+        service: Service,
+        settings: WorkerSettings,
+        builder: RecordBuilder,
+        metrics: Metrics,
+        topics: AnswerTopics,
+        partition_count: Callable[[str], int],
+    ) -> None:
+        self._service, self._settings, self._builder, self._metrics = service, settings, builder, metrics
+        self._compacted, self._partition_count = topics.compacted, partition_count
+        self._size_guard, self._limit = SlateSizeGuard(service, topics.limits), WorkLimit()
+        self._oldest = settings.max_request_age or service.options.retention.slate
+
+    def handle(self, waiting: Iterable[Record], degraded: bool) -> tuple[list[Record], list[OutgoingRecord]]:
+        """Takes one batch. Raises only `StoreUnavailable`, and is then safe to repeat."""
+        began_at, read, work = time.perf_counter(), [], 0.0
+        for record in islice(waiting, self._settings.max_batch):
+            read.append(self._read(record))
+            if (work := work + work_of(record, read[-1][1])) >= self._limit.most:
+                break
+        rerank = self._rerank_degraded if degraded else self._size_guard.rerank
+        answers = results_of(
+            rerank, [each if isinstance(each, BadInput) else (caller, each) for caller, each in read]
+        )
+        outgoing = []
+        for (caller, _), answer in zip(read, answers, strict=True):
+            outgoing += self._answer(caller, answer)
+        self._limit.note(work, seconds := time.perf_counter() - began_at)
+        self._metrics.count_time("requests", seconds)
+        self._metrics.count_batch("candidates", len(read))
+        self._metrics.count_slates([each for each in answers if not isinstance(each, BadInput)])
+        self._metrics.count_cache(self._service.cache)
+        self._metrics.count_forgotten(self._service.users.dropped)
+        return [caller.record for caller, _ in read], outgoing
+
+    def _rerank_degraded(self, asked: Sequence[Asked]) -> list[Answer | BadInput]:
+        return self._service.rerank_degraded([request for _, request in asked])
+
+    def _read(self, record: Record) -> tuple[Caller, Request | BadInput]:
+        format, sent_at = format_of(record.headers, self._settings.format), time_of(record)
+        request = decoded(decode_request, record.value, format, sent_at)
+        if (
+            isinstance(request, Request)
+            and request.deadline is None
+            and REPLAY_HEADER not in dict(record.headers)
+        ):
+            request.deadline = sent_at + self._oldest
+        try:
+            return Caller(record, format, request.request_id, self._route(record)), request
+        except BadInput as error:  # before reranking, since a slate that nobody gets must not count
+            return Caller(record, format, request.request_id, self._builder.usual_route), error
+
+    def _route(self, record: Record) -> Route:
+        usual = route = self._builder.usual_route
+        if (
+            record.headers
+            and (own := reply_route(record.headers, usual.topic, self._settings.reply_topics)) != usual
+        ):
+            if (own.partition or 0) >= self._partition_count(own.topic):
+                raise undeliverable(own, "does not exist")
+            route = own
+        if record.key is None and route.topic in self._compacted:
+            raise undeliverable(route, "is compacted, and takes no record without a key")
+        return route
+
+    def _answer(self, caller: Caller, answer: Answer | BadInput) -> list[OutgoingRecord]:
+        if isinstance(answer, BadInput):
+            return self._builder.refusal(caller, answer)
+        try:
+            return [self._builder.slate(caller, answer.packed)]
+        except Exception as error:  # not every MessagePack value has a JSON form
+            return self._builder.refusal(caller, as_bad_input(error))

@@ -1,0 +1,92 @@
+"""From records of items and events to the store, and to dead letters."""
+
+from collections.abc import Callable, Sequence
+
+from feedrank.formats.records import Record, format_of, time_of
+from feedrank.messages import BadInput, Event, Format, decode_event
+from feedrank.messages.item import Origin
+from feedrank.service import Service
+from feedrank.service.refusals import decoded, results_of
+from feedrank.worker.health.metrics import Metrics
+from feedrank.worker.item_records import ItemChange, read_item, read_withdrawal
+from feedrank.worker.outgoing import OutgoingRecord, RecordBuilder
+from feedrank.worker.tombstones import resolve
+from feedrank.worker.urgent import URGENT_TYPES
+
+
+class StateHandlers:
+    """Each method raises only `StoreUnavailable`, and is then safe to call again with the same records."""
+
+    def __init__(self, service: Service, format: Format, builder: RecordBuilder, metrics: Metrics) -> None:
+        self._service, self._format, self._builder, self._metrics = service, format, builder, metrics
+        # By id, the withdrawals that are applied while earlier records of their partitions wait.
+        self.withdrawn_ahead: dict[str, Origin] = {}
+
+    def items(self, records: Sequence[Record]) -> list[OutgoingRecord]:
+        with self._metrics.timing("items"):
+            rows = self._read(read_item, records)
+            changes = [
+                self._withdrawal_in(record) or row if isinstance(row, BadInput) else row
+                for record, row in zip(records, rows, strict=True)
+            ]
+            refusals = results_of(self._apply_items, changes)
+        errors = [
+            row if isinstance(row, BadInput) else each for row, each in zip(rows, refusals, strict=True)
+        ]
+        return self._finish("items", records, errors)
+
+    def events(self, records: Sequence[Record]) -> list[OutgoingRecord]:
+        with self._metrics.timing("events"):
+            errors = results_of(self._service.apply_events, self._read(_read_event, records))
+        return self._finish("events", records, errors)
+
+    def urgent_items(self, records: Sequence[Record]) -> None:
+        """This and the next work ahead of a backlog. What they refuse gets its dead letter in its turn."""
+        changes = list(filter(None, map(self._withdrawal_in, records)))
+        updates = [update for each in resolve(changes, self._service, None) for update in each]
+        results_of(self._service.apply_items, list(updates))
+        for update in updates:
+            if update.origin and not update.is_from_the_past:
+                self.withdrawn_ahead[update.id] = update.origin
+
+    def urgent_events(self, records: Sequence[Record]) -> None:
+        events = self._read(_read_event, records)
+        results_of(
+            self._service.apply_events,
+            [each for each in events if isinstance(each, Event) and each.type in URGENT_TYPES],
+        )
+
+    def _withdrawal_in(self, record: Record) -> ItemChange | None:
+        [change] = self._read(read_withdrawal, [record])
+        return None if isinstance(change, BadInput) else change
+
+    def _apply_items(self, changes: list[ItemChange]) -> list[BadInput | None]:
+        resolved = resolve(changes, self._service, self._metrics)
+        updates = [update for each in resolved for update in each]
+        for update in updates if self.withdrawn_ahead else ():
+            # The store would take it for the later of the two if its timestamp said so.
+            ahead, origin = self.withdrawn_ahead.get(update.id), update.origin
+            if ahead and origin and origin.partition == ahead.partition and origin.offset < ahead.offset:
+                update.fields.pop("deleted", None)
+        refusals = iter(self._service.apply_items(updates))
+        return [next(filter(None, [next(refusals) for _ in each]), None) for each in resolved]
+
+    def _read[Message](
+        self, read: Callable[[Record, Format], Message], records: Sequence[Record]
+    ) -> list[Message | BadInput]:
+        return [decoded(read, record, format_of(record.headers, self._format)) for record in records]
+
+    def _finish(
+        self, name: str, records: Sequence[Record], errors: Sequence[BadInput | None]
+    ) -> list[OutgoingRecord]:
+        self._metrics.count_batch(name, len(records))
+        self._metrics.count_forgotten(self._service.users.dropped)
+        return [
+            self._builder.dead_letter(record, error, format_of(record.headers, self._format))
+            for record, error in zip(records, errors, strict=True)
+            if error
+        ]
+
+
+def _read_event(record: Record, format: Format) -> Event:
+    return decode_event(record.value, format, time_of(record))

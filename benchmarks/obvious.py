@@ -11,6 +11,7 @@ from collections import Counter, defaultdict
 from datetime import datetime
 from pathlib import Path
 
+import aiokafka.util
 import faust
 import msgpack
 import numpy as np
@@ -20,6 +21,9 @@ import redis.asyncio
 from pydantic import BaseModel
 
 from tests.workload import read
+
+# Faust's driver imports this name, which aiokafka 0.15 removed. It calls it only for a fixed API version.
+aiokafka.util.parse_kafka_version = None
 
 SIZE = 10
 STRENGTH = 0.3

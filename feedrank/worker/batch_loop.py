@@ -37,6 +37,7 @@ log = logging.getLogger(__name__)
 
 IDLE_SECONDS = 0.1
 DRAIN_SECONDS = 5
+FLOOD_PAUSE_SECONDS = 0.25  # between batches of items or events, while a flood of them is scanned
 # Answers that are out for longer mean an outage.
 SILENCE_SECONDS = 2
 
@@ -89,7 +90,7 @@ class BatchLoop:
             ),
         }
         self._degrades = settings.on_store_outage == "degrade"
-        self._retry_at = 0.0
+        self._retry_at = self._applied_at = 0.0
         self._was_held = False
         self._reminder, self._topic_reminder = Reminder(log), Reminder(log, logging.ERROR)
 
@@ -132,14 +133,15 @@ class BatchLoop:
         if wait and self.outbox.expects_ack:
             self.outbox.poll(ACK_WAIT_SECONDS)
             wait = 0 if self.outbox.expects_ack else wait
-        is_flooded = self.inbox.receive(wait)
+        self.inbox.receive(wait)
         self.outbox.poll()
         self._on_step(Step.FETCHED, self.inbox)
         has_more = self._work()
         self._look_around()
-        if has_more or is_flooded:
+        if has_more:
             return 0
-        return CHECK_SECONDS if self.inbox.is_rereading or not self._catch_up.is_done else IDLE_SECONDS
+        is_expecting = self.inbox.is_flooded or self.inbox.is_rereading or not self._catch_up.is_done
+        return CHECK_SECONDS if is_expecting else IDLE_SECONDS
 
     def _work(self) -> bool:
         """Returns whether there is more that can be done at once."""
@@ -147,7 +149,8 @@ class BatchLoop:
         try:
             if self._may_use_store():
                 store.check_if_due()
-                has_more = self._apply_state()
+                # Applied to an emptied store, they would be lost again when a backup took its place.
+                has_more = not store.loss and self._apply_state()
             if self._may_serve():
                 has_more |= self._serve(degraded=store.is_away or bool(store.loss))
         except StoreChanged:
@@ -169,16 +172,21 @@ class BatchLoop:
 
     def _apply_state(self) -> bool:
         """One batch of each topic in its order, and then whatever is urgent in the rest."""
-        inbox, has_more = self.inbox, False
+        inbox, has_more, now = self.inbox, False, time.monotonic()
         for name, topic in self._state_topics.items():
             if inbox.is_empty(name):
                 continue
             self._store.note_use(topic.part)
+            # In a flood the scan comes first, since requests and urgent records are somewhere behind it.
+            may_apply = not self.outbox.is_full and (
+                not inbox.is_flooded or self._applied_at + FLOOD_PAUSE_SECONDS < now
+            )
             # Unlike events, late item updates could overwrite newer ones from the partition's next owner.
-            may_apply = not self.outbox.is_full and (topic.part == "events" or self._commits.is_member)
+            may_apply &= topic.part == "events" or self._commits.is_member
             if may_apply and (records := state_batch(inbox.ready(name), self._settings.max_batch)):
                 self._finish(records, topic.apply(records))
-                has_more |= inbox.has_ready(name)
+                self._applied_at = now
+            has_more |= may_apply and inbox.has_ready(name)
             self._apply_urgent(topic, inbox.unscanned(name, topic.may_be_urgent))
             inbox.mark_scanned(name)
         if self._state.withdrawn_ahead and inbox.is_empty(self._topics.items):

@@ -74,10 +74,12 @@ class Worker:
 
 
 @contextmanager
-def running(service: Service, settings: WorkerSettings, timeout: float = 60) -> Iterator[Worker]:
+def running(
+    service: Service, settings: WorkerSettings, timeout: float = 60, answer_topics: AnswerTopics | None = None
+) -> Iterator[Worker]:
     """A worker on a background thread, serving by the time the block starts. Its errors are raised here."""
     service.warm_up()  # however long that takes
-    worker = Worker(service, settings)
+    worker = Worker(service, settings, answer_topics=answer_topics)
     with ThreadPoolExecutor(1, thread_name_prefix="feedrank-worker") as thread:
         run = thread.submit(worker.run)
         try:

@@ -16,8 +16,8 @@ from tests.chaos.stage import set_stage
 
 def main():
     parser = argparse.ArgumentParser(prog="python -m tests.chaos", description=__doc__)
-    parser.add_argument("--requests", type=int, default=100_000, help="the least number to send")
-    parser.add_argument("--faults", type=int, default=50, help="each kind comes up in turn")
+    parser.add_argument("--requests", type=int, default=250_000, help="the least number to send")
+    parser.add_argument("--faults", type=int, default=125, help="each kind comes up in turn")
     parser.add_argument("--seed", type=int, default=0)
     options = parser.parse_args()
     shuffled, faults = random.Random(options.seed), []

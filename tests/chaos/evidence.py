@@ -24,7 +24,8 @@ def gather(brokers):
     good, bad = {}, {}
     for topic in ("feed.candidates", "feed.events", "feed.items"):
         good[topic] = []
-        for record in _records(brokers, topic):
+        records = _records(brokers, topic)
+        for record in sorted(records, key=lambda each: each.timestamp()) if "items" in topic else records:
             if BAD in (record.headers() or []):
                 bad[topic, record.partition(), record.offset()] = record.value()
             elif record.value() is None:

@@ -1,5 +1,6 @@
 """Each fault checks that it was felt, and then puts right what it broke."""
 
+import shutil
 import signal
 import time
 from functools import partial
@@ -8,8 +9,10 @@ import redis
 
 from feedrank.messages import MAX_MESSAGE_BYTES
 from tests.chaos.crashing_worker import STEPS, TRIGGER
-from tests.chaos.stage import HANG_SECONDS, RULES, SLATE_LIMIT
+from tests.chaos.stage import COMPACTED, HANG_SECONDS, RULES, SLATE_LIMIT
 from tests.chaos.traffic import BAD, FLUSH_SECONDS
+from tests.services import free_port
+from tests.services.process import HOST
 from tests.worker.client import wait_until
 
 
@@ -74,6 +77,85 @@ def redis_out_of_memory(stage):
         stage.wait_for_readiness("waiting for the store")
         time.sleep(1)
         client.config_set("maxmemory", 0)
+
+
+def redis_demoted(stage):
+    with redis.Redis.from_url(stage.redis.url) as client:
+        client.replicaof(HOST, free_port())
+        stage.wait_for_readiness("waiting for the store")
+        client.replicaof("NO", "ONE")
+
+
+def redis_emptied(stage):
+    """It comes back without its files, and later with them, as from a backup."""
+    server, files = stage.redis, stage.redis.folder / "appendonlydir"
+    server.stop()
+    stage.wait_for_readiness("waiting for the store")
+    backup = files.rename(files.with_name("backup"))
+    server.start()
+    wait_until(lambda: all("accept-loss" in each.get("/readyz")[1] for each in stage.workers), HANG_SECONDS)
+    answers = stage.client.count(stage.settings.topics.slates)
+    time.sleep(1)
+    assert stage.client.count(stage.settings.topics.slates) == answers
+    server.stop()
+    shutil.rmtree(files)
+    backup.rename(files)
+    server.start()
+
+
+def takedown_behind_a_flood(stage):
+    """The worker that starts gives the flood no time at all."""
+    source = stage.source("flood", **{"compression.type": "zstd"})
+    with stage.without_workers("--catch-up", "0.001"):
+        source.flood(10_000)
+        source.takedown_then_request(partition=0)
+    stage.settle()
+    sigterm(stage)  # or a later fault would meet a worker that does not wait
+
+
+def partition_added_and_replay(stage):
+    items = stage.settings.topics.items
+    with stage.without_workers():
+        partition = stage.client.add_partition(items)
+        stage.source("moved").takedown_then_request(partition)
+        stage.client.rewind(items)
+
+
+def open_transaction(stage):
+    source = stage.source("open", **{"transactional.id": "slow"})
+    source.producer.init_transactions(FLUSH_SECONDS)
+    source.producer.begin_transaction()
+    source.round()
+    source.flush()
+    wait_until(
+        lambda: any(each.metric("blocked_seconds", topic="items") for each in stage.workers), HANG_SECONDS
+    )
+    source.producer.commit_transaction(FLUSH_SECONDS)
+
+
+def broker_restarted_in_a_rebalance(stage):
+    """Only what was under way may be answered again."""
+    topics, client = stage.settings.topics, stage.client
+    repeats = client.count(topics.slates) - client.count(topics.candidates)
+    newcomer = stage.add_worker(wait=False)
+    newcomer.wait_for_log("assigned", seconds=HANG_SECONDS)
+    stage.workers[0].send_signal(signal.SIGTERM)
+    stage.kafka.kill()
+    stage.remove(stage.workers[0], 0)
+    stage.kafka.start()
+    stage.settle()
+    assert client.count(topics.slates) - client.count(topics.candidates) < repeats + 1000
+
+
+def undeliverable(stage):
+    request = {
+        "request_id": f"keyless-{next(stage.numbers)}",
+        "user_id": "big",
+        "candidates": [{"id": "a", "score": 1, "paid": True}],
+    }
+    source = stage.source("undeliverable")
+    source.send(stage.settings.topics.candidates, request, headers=[BAD, ("kafka_replyTopic", COMPACTED)])
+    source.flush()
 
 
 def rejected_produces(stage):
@@ -150,4 +232,11 @@ FAULTS = {
     "broker killed": partial(restart, "kafka", "kill", "waiting for Kafka"),
     "join and leave": join_and_leave,
     "worker frozen": worker_frozen,
+    "Redis demoted": redis_demoted,
+    "Redis emptied": redis_emptied,
+    "takedown behind a flood": takedown_behind_a_flood,
+    "partition added, and a replay": partition_added_and_replay,
+    "open transaction": open_transaction,
+    "broker restarted in a rebalance": broker_restarted_in_a_rebalance,
+    "undeliverable answer": undeliverable,
 }

@@ -16,6 +16,7 @@ from tests.worker.process import START_SECONDS, WorkerProcess
 
 # Longer than this without progress is a hang.
 HANG_SECONDS = 120
+COMPACTED = "compacted.replies"
 SLATE_LIMIT = 200_000
 DEAD_LETTER_LIMIT = 1_000_000
 RULES = """
@@ -29,12 +30,15 @@ rules:
 class Stage:
     def __init__(self, folder, kafka, redis, stack, seed):
         self.folder, self.kafka, self.redis, self._stack = folder, kafka, redis, stack
-        self.settings = WorkerSettings(brokers=kafka.brokers, partitions=4, create_topics=True)
+        self.settings = WorkerSettings(
+            brokers=kafka.brokers, partitions=4, create_topics=True, reply_topics=COMPACTED
+        )
         self.client = stack.enter_context(closing(Client(self.settings, log_level=0)))
         self.client.create_topic(self.settings.topics.slates, {"max.message.bytes": str(SLATE_LIMIT)})
         self.client.create_topic(
             self.settings.topics.dead_letter, {"max.message.bytes": str(DEAD_LETTER_LIMIT)}
         )
+        self.client.create_topic(COMPACTED, {"cleanup.policy": "compact"})
         prepare_topics(self.settings)
         self.seed, self.numbers, self.workers, self.sources = seed, count(), [], []
         self.rules, self.size = folder / "rules.yaml", 5
@@ -49,16 +53,17 @@ class Stage:
         draft.write_text(text)
         draft.replace(self.rules)
 
-    def add_worker(self, commits=True):
+    def add_worker(self, *flags, commits=True, wait=True):
         folder = self.folder / f"worker-{next(self.numbers)}"
         folder.mkdir()
         if not commits:
             (folder / crashing_worker.NO_COMMITS).touch()
-        flags = ["--rules", self.rules, "--session-timeout", "4"]
+        flags = ["--rules", self.rules, "--session-timeout", "4", "--reply-topics", COMPACTED, *flags]
         program = [sys.executable, "-m", crashing_worker.__name__]
         worker = WorkerProcess(self.settings, self.redis.url, folder, *flags, program=program)
         self.workers.append(self._stack.enter_context(worker))
-        worker.wait_until_serving(START_SECONDS if len(self.workers) == 1 else HANG_SECONDS)
+        if wait:
+            worker.wait_until_serving(START_SECONDS if len(self.workers) == 1 else HANG_SECONDS)
         return worker
 
     def remove(self, worker, status):
@@ -69,6 +74,15 @@ class Stage:
     def stop_worker(self, worker):
         worker.send_signal(signal.SIGTERM)
         self.remove(worker, 0)
+
+    @contextmanager
+    def without_workers(self, *flags):
+        """The first of the next two starts with these flags."""
+        for worker in list(self.workers):
+            self.stop_worker(worker)
+        yield
+        self.add_worker(*flags)
+        self.add_worker()
 
     def wait_for_readiness(self, text):
         wait_until(lambda: any(text in worker.get("/readyz")[1] for worker in self.workers), HANG_SECONDS)

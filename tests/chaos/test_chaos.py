@@ -21,6 +21,8 @@ FAULTS = [
     "transactions",
     "Redis out of memory",
     "broker killed",
+    "Redis emptied",
+    "takedown behind a flood",
 ]
 
 pytestmark = pytest.mark.skipif(

@@ -73,6 +73,24 @@ class Source:
         for _ in range(self._partitions * 4):
             self._closing([{"id": name, "score": 1} for name in DOOMED])
 
+    def flood(self, count):
+        for number in range(count):
+            self._event("impression", f"{self._name}-flood-{number // 10}")
+
+    def takedown_then_request(self, partition):
+        """An item is restored and withdrawn, a creator muted, and a request then names both."""
+        item, creator, user = (f"{self._name}-{kind}" for kind in ("item", "creator", "user"))
+        self.send(self.topics.items, {"id": item, "deleted": False}, partition=0)
+        self.flush()
+        time.sleep(0.01)  # so that the timestamps differ
+        self.send(self.topics.items, None, key=item.encode(), partition=partition)
+        self.send(self.topics.events, {"type": "mute", "user_id": user, "creator": creator}, partition=0)
+        self.flush()
+        self._closing(
+            [{"id": name, "creator": name, "score": 1} for name in (item, creator, "kept")], user_id=user
+        )
+        self.flush()
+
     def _user(self, number, lane):
         return f"{self._name}-user-{number // (PAGES * ROUNDS_PER_USER)}-{lane}"
 

@@ -1,15 +1,20 @@
 import random
 import time
+from itertools import permutations
 
 import pytest
 from pytest import approx
 
-from feedrank.messages import decode_item, decode_request, pack
+from feedrank.messages import ItemUpdate, decode_item, decode_request, pack
 from feedrank.messages.item import Origin
 from feedrank.messages.keys import id_keys
 from feedrank.rules import parse_rules
+from feedrank.state.catalogue import cache
+from feedrank.state.catalogue.record import ItemRecord
+from feedrank.state.memory import MemoryStore
 from feedrank.state.store import FOREVER, Write, replacing
 from tests.engine.feed import ranked, rules
+from tests.state.scenario import Feed
 
 NO_NSFW = rules("type: exclude, where: {nsfw: true}")
 A = ranked("a")
@@ -168,3 +173,59 @@ def test_a_replayed_record_does_not_undo_a_later_one_but_still_fills_in_other_fi
     assert not served_after((0, 2000), nsfw=False)
     assert served_after((1, 900), nsfw=False)  # from a producer whose clock is behind
     assert not served_after((0, 800), format="old")
+
+
+@pytest.mark.parametrize("order", list(permutations(range(3))))
+def test_updates_from_several_partitions_end_the_same_in_any_order_and_on_replay(order):
+    sent = [
+        (Origin(900, 1000, 0), {"deleted": False, "price": 1}),
+        (Origin(901, 2000, 0), {"deleted": False, "price": 2}),
+        (Origin(3, 2000, 2), {"deleted": True, "price": 3}),
+    ]
+    record = ItemRecord()
+    for origin, fields in [sent[index] for index in order * 2]:
+        record = record.merged(ItemUpdate("a", fields, None, origin.milliseconds / 1000, origin))
+    assert record.fields == {"deleted": True, "price": 3}
+
+
+def test_a_takedown_that_format_1_stored_without_its_partition_survives_a_replay():
+    record = ItemRecord({"deleted": True}, {}, {"deleted": Origin(3, 2000)})
+    replayed = ItemUpdate("a", {"deleted": False}, None, 1, Origin(900, 1000, 0))
+    assert record.merged(replayed).fields == {"deleted": True}
+
+
+@pytest.mark.parametrize(
+    "mark",
+    [
+        "__debezium_unavailable_value",
+        b"__debezium_unavailable_value",
+        "X19kZWJleml1bV91bmF2YWlsYWJsZV92YWx1ZQ==",
+        ["__debezium_unavailable_value"],
+        list(b"__debezium_unavailable_value"),
+        {"__debezium_unavailable_value": "__debezium_unavailable_value"},
+    ],
+)
+def test_a_column_that_debezium_did_not_send_stays_as_it_is(mark):
+    row = {"id": "a", "price": 2, **dict.fromkeys(["embedding", "topics", "title", "published_at"], mark)}
+    assert decode_item(pack(row), "msgpack", 0).fields == {"id": "a", "price": 2}
+
+
+def test_a_batch_whose_items_would_overflow_the_cache_is_split_and_served_the_same(monkeypatch):
+    items = [{"id": n, "embedding": [1.0, n % 13, n % 7] * 100} for n in range(4000)]
+    requests = [
+        {
+            "request_id": n,
+            "user_id": n % 3,
+            "candidates": [{"id": i, "score": i} for i in range(n * 100, n * 100 + 100)],
+        }
+        for n in range(40)
+    ]
+    feeds = [Feed(MemoryStore(), clock=lambda: 1.7e9) for _ in range(2)]
+    for feed in feeds:
+        feed.items(*items)
+    whole = feeds[0].slates(*requests)
+    monkeypatch.setattr(cache, "_MOST_NEW_BYTES", 200_000)
+    monkeypatch.setattr(cache, "_ITEMS_AT_ONCE", 50)
+    feeds[1].service.cache._most_bytes = 500_000
+    assert feeds[1].slates(*requests) == whole
+    assert feeds[1].service.cache.table.bytes_used < 1_000_000 < feeds[0].service.cache.table.bytes_used

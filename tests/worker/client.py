@@ -3,13 +3,21 @@
 import shutil
 import subprocess
 import time
+from collections import Counter
 from contextlib import contextmanager
 from typing import NamedTuple
 
 import msgpack
 import pytest
 from confluent_kafka import Consumer, Producer, TopicPartition
-from confluent_kafka.admin import AdminClient, AlterConfigOpType, ConfigEntry, ConfigResource, NewTopic
+from confluent_kafka.admin import (
+    AdminClient,
+    AlterConfigOpType,
+    ConfigEntry,
+    ConfigResource,
+    NewPartitions,
+    NewTopic,
+)
 
 PATIENCE_SECONDS = 30
 JSON = [("content-type", b"application/json")]
@@ -59,7 +67,7 @@ class Client:
         self.admin = AdminClient(self.config)
         self._producer = Producer({**self.config, "message.max.bytes": 20_000_000, "linger.ms": 1})
         self._group = Consumer({**self.config, "group.id": settings.group})
-        self._readers = {}
+        self._readers, self.added_partitions = {}, Counter()
 
     def close(self):
         for consumer in (self._group, *self._readers.values()):
@@ -68,15 +76,23 @@ class Client:
     def create_topic(self, topic, config):
         self.admin.create_topics([NewTopic(topic, self.settings.partitions, config=config)])[topic].result()
 
+    def add_partition(self, topic):
+        """Returns its number."""
+        number = len(self._partitions(topic))
+        self.admin.create_partitions([NewPartitions(topic, number + 1)])[topic].result()
+        wait_until(lambda: number in self._producer.list_topics(topic, 10).topics[topic].partitions)
+        self.added_partitions[topic] += 1
+        return number
+
     @contextmanager
     def refusing(self, topic):
         """The broker rejects every record whose timestamp is not its own time to the millisecond."""
         names = "message.timestamp.before.max.ms", "message.timestamp.after.max.ms"
-        self._configure(topic, dict.fromkeys(names, "0"), AlterConfigOpType.SET)
+        self.configure(topic, dict.fromkeys(names, "0"), AlterConfigOpType.SET)
         yield
-        self._configure(topic, dict.fromkeys(names), AlterConfigOpType.DELETE)
+        self.configure(topic, dict.fromkeys(names), AlterConfigOpType.DELETE)
 
-    def _configure(self, topic, values, operation):
+    def configure(self, topic, values, operation):
         entries = [
             ConfigEntry(name, value, incremental_operation=operation) for name, value in values.items()
         ]
@@ -134,4 +150,7 @@ class Client:
         return sum(max(offset, 0) for offset in self.commits(topic))
 
     def _partitions(self, topic):
-        return [TopicPartition(topic, number, 0) for number in range(self.settings.partitions)]
+        return [
+            TopicPartition(topic, number, 0)
+            for number in range(self.added_partitions[topic] + self.settings.partitions)
+        ]

@@ -19,6 +19,15 @@ def test_an_answer_has_the_key_and_headers_of_its_request(client, worker):
     assert (slate.key, slate.headers, slate.body["request_id"]) == (b"\xfeuser", headers, 42)
 
 
+def test_no_header_that_describes_the_request_comes_back_but_a_dead_letter_keeps_them(client, worker):
+    kept = [("kafka_correlationId", b"1"), ("traceparent", b"t"), ("__Key_TypeId__", b"Key"), ("mine", b"m")]
+    about_body = [("__TypeId__", b"com.shop.Request"), ("Content-Length", b"9"), ("ce_type", b"request")]
+    headers = [*about_body, *kept, ("content-type", b"application/vnd.shop.request")]
+    client.send(client.topics.candidates, request(1), request(2, size=-1), headers=headers)
+    assert [answer.headers for answer in client.slates(2)] == [kept, kept]
+    assert client.dead_letters(1)[0].headers[: len(headers)] == headers
+
+
 def test_answers_are_partitioned_as_the_java_client_would(client, worker):
     keys = [f"user-{number}".encode() for number in range(30)]
     java_like = Producer({**client.config, "partitioner": "murmur2_random"})

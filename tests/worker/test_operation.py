@@ -13,7 +13,7 @@ from feedrank.state.format_version import format_key
 from feedrank.worker.health.logs import JsonFormatter
 from tests.services import RedisServer
 from tests.worker.client import JSON, wait_until
-from tests.worker.process import FEEDRANK, worker_process
+from tests.worker.process import FEEDRANK, START_SECONDS, WorkerProcess, worker_process
 from tests.worker.requests import ask, ids, page
 
 pytestmark = pytest.mark.skipif(shutil.which("redis-server") is None, reason="redis-server is not installed")
@@ -100,7 +100,7 @@ def test_an_outage_longer_than_the_watchdog_is_held_and_an_empty_redis_is_rebuil
             worker.wait(7)
         assert (worker.get("/healthz")[0], worker.metric("store_up"), worker.metric("ready")) == (200, 0, 0)
         server.start()
-        assert ids(client.slates(1)[0].body) == ["a", "b"]
+        wait_until(lambda: "accept-loss" in worker.get("/readyz")[1])
         assert worker.metric("store_emptied_at_seconds") > 0
         worker.terminate()
         assert worker.wait(30) == 0
@@ -110,7 +110,7 @@ def test_an_outage_longer_than_the_watchdog_is_held_and_an_empty_redis_is_rebuil
     client.rewind(client.topics.items)
     client.rewind(client.topics.events)
     with worker_process(settings, server.url, tmp_path) as worker:
-        assert ids(ask(client, page("r3", session_id="new"))) == ["c", "d"]
+        assert ids(client.slates(1)[0].body) == ["c", "d"]
         assert not worker.logged("store is empty")
 
 
@@ -120,14 +120,27 @@ def test_a_redis_that_was_emptied_with_no_worker_running_is_reported_and_can_be_
     client.send(client.topics.events, MUTE, partition=0)
     client.commit_all(client.topics.events)
     (events := tmp_path / "events.jsonl").write_text(json.dumps(MUTE))
-    with worker_process(settings, server.url, tmp_path) as worker:
-        assert worker.logged("store is empty") == 1
+    with WorkerProcess(settings, server.url, tmp_path) as worker:
+        worker.wait_for_log("store is empty", seconds=START_SECONDS)
         subprocess.run([FEEDRANK, "load", "--redis-url", server.url, "--events", events], check=True)
         assert ids(ask(client, page("r1"))) == ["a", "c"]
         redis.Redis.from_url(server.url).set(format_key("feedrank"), 99)
         assert worker.wait(30) == 1
     assert "has format 99" in worker.entries()[-1]["message"]
     assert client.count(client.topics.dead_letter) == 0
+
+
+@pytest.mark.parametrize("outage", ["hold", "degrade"])
+def test_a_password_that_was_rotated_ends_the_worker(client, settings, server, tmp_path, outage):
+    with redis.Redis.from_url(server.url) as admin:
+        admin.execute_command("ACL", "SETUSER", "feed", "on", ">old", "~*", "+@all", "-info")
+        url = server.url.replace("//", "//feed:old@")
+        with worker_process(settings, url, tmp_path, "--on-store-outage", outage) as worker:
+            admin.execute_command("ACL", "SETUSER", "feed", "resetpass", ">new")
+            admin.execute_command("CLIENT", "KILL", "USER", "feed")
+            assert worker.wait(30) == 1
+    assert "refused the login" in worker.entries()[-1]["message"]
+    assert worker.logged("cannot check that maxmemory-policy") == 1
 
 
 def test_degraded_slates_are_marked_and_events_wait_for_the_store(client, settings, server, tmp_path):

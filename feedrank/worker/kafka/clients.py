@@ -64,8 +64,8 @@ class Clients:
             # All partitions share one queue. Kept short, it holds no record up behind those of other topics.
             # A record larger than a fetch still comes.
             "fetch.max.bytes": 4 * 2**20,
-            "max.partition.fetch.bytes": 2**19,
-            "queued.min.messages": 10_000,
+            "max.partition.fetch.bytes": 2**16,
+            "queued.min.messages": 2000,
             "queued.max.messages.kbytes": 8 * 1024,
             "fetch.queue.backoff.ms": 2,
             "receive.message.max.bytes": 2**31 - 1,

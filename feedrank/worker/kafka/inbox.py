@@ -22,6 +22,8 @@ log = logging.getLogger(__name__)
 BACKLOG_BYTES = 32 * 2**20
 # The most that one call spends on taking records from the client, so that a flood holds no request up.
 RECEIVE_SECONDS = 0.02
+_FLOOD_RECORDS = 1000  # unfetched, in one partition
+_FETCH_SECONDS = 0.05  # ample for the next fetch of a flood to arrive
 _RETRY_SECONDS = 0.2
 
 
@@ -49,6 +51,7 @@ class Inbox:
         self._by_topic: dict[str, list[Backlog]] = {topic: [] for topic in self._settings.input_topics}
         self.paused: set[str] = set()  # topics
         self._rereader: Reader | None = None
+        self._flooded_until = 0.0
 
     def open(self) -> None:
         session_ms = round(self._settings.session_timeout * 1000)
@@ -74,8 +77,8 @@ class Inbox:
             self.consumer.close()
         self._close_rereader()
 
-    def receive(self, wait: float) -> bool:
-        """Takes what has been fetched, and waits for a first record. Returns whether more is likely there."""
+    def receive(self, wait: float) -> None:
+        """Takes what has been fetched, after waiting for a first record."""
         messages = fetched(self.consumer, wait)
         until = time.monotonic() + RECEIVE_SECONDS
         self._keep(messages)
@@ -85,7 +88,13 @@ class Inbox:
             self._regulate()
         if self._rereader:
             self._reread(self._rereader)
-        return len(messages) >= AT_ONCE
+        if messages and self._is_far_behind():
+            self._flooded_until = time.monotonic() + _FETCH_SECONDS
+
+    @property
+    def is_flooded(self) -> bool:
+        """Whether items or events are coming in as fast as they can, with many more to come."""
+        return time.monotonic() < self._flooded_until
 
     @property
     def is_rereading(self) -> bool:
@@ -147,6 +156,15 @@ class Inbox:
             )
         elif gone := deleted_between(self.consumer, backlog.place, backlog.next, offset):
             self._listener.on_skip(backlog.place, gone)
+
+    def _is_far_behind(self) -> bool:
+        topics = self._settings.topics
+        for backlog in (*self._by_topic[topics.items], *self._by_topic[topics.events]):
+            if backlog.unscanned:
+                end = self.consumer.get_watermark_offsets(TopicPartition(*backlog.place), cached=True)[1]
+                if end - backlog.next > _FLOOD_RECORDS:
+                    return True
+        return False
 
     def _kept_bytes(self, topic: str) -> int:
         return sum(backlog.kept_bytes for backlog in self._by_topic[topic])

@@ -8,7 +8,8 @@ from feedrank.state.format_version import FormatCheck
 from feedrank.state.memory import MemoryStore
 from feedrank.state.redis.cluster import slot_of
 from feedrank.state.store import StoreUnavailable
-from tests.services.redis_setups import Cluster
+from tests.services import free_port
+from tests.services.redis_setups import Cluster, Node
 from tests.state.scenario import ITEMS, Feed, despite_outage, feedrank, one_line
 from tests.worker.client import wait_until
 
@@ -111,3 +112,12 @@ def test_a_replica_takes_over_from_the_only_node_in_the_url(program, tmp_path, o
         assert despite_outage(lambda: feed.page(2)) == twin.page(2)
         assert feed.page(3) == twin.page(3)
         assert replica.is_primary()
+
+
+def test_a_node_that_was_removed_from_its_cluster_is_passed_over(cluster, program, tmp_path, open_store):
+    config = {"cluster-enabled": "yes", "cluster-port": free_port()}
+    with Node(tmp_path, program, config=config) as removed:  # as `del-node` leaves it: running, and reset
+        store = open_store(f"redis+cluster://{removed.address},{cluster.nodes[0].address}")
+        assert store.read([b"a", b"b"]) == [None, None]
+        with pytest.raises(StoreUnavailable, match="knows no node"):
+            open_store(f"redis+cluster://{removed.address}").read([b"a"])

@@ -135,3 +135,35 @@ def test_a_retry_lacks_what_was_taken_down_and_unreadable_values_are_counted(liv
     assert (ids_in(first), live.metric("unreadable", field="nsfw")) == (["a", "b", "c"], 1)
     live.apply("items", None, key=b"a")
     assert live.slate(*candidates, request_id="r") == first | {"items": first["items"][1:]}
+
+
+@pytest.mark.parametrize(
+    "row",
+    [
+        {"id": "a", "deleted": True, "published_at": "last Tuesday"},
+        {"id": "a", "deleted": 1, "embedding": "[0.1, 0.2", "updated_at": "soon"},
+        {"id": ["a"], "deleted": "yes"},
+        {"deleted": True},
+    ],
+)
+def test_a_withdrawal_holds_whatever_else_is_wrong_with_its_row(live, row):
+    live.apply("items", {"id": "a", "deleted": False}, row, key=b"a")
+    assert live.served("a", "b") == ["b"]
+    assert live.client.dead_letters(1)[0].body == row
+    live.apply("items", row, {"id": "a", "deleted": False}, key=b"a")
+    assert live.served("a", "b", user_id="other") == ["a", "b"]
+
+
+def test_a_withdrawal_in_a_refused_line_of_a_file_holds(live, tmp_path):
+    rows = [{"id": "a", "deleted": False}, {"id": "a", "deleted": True, "topics": {"x": "heavy"}}]
+    result = feedrank("load", "--items", json_lines(tmp_path / "items.jsonl", rows), **live.place)
+    assert (result.exit_code, live.served("a", "b")) == (1, ["b"])
+
+
+def test_a_request_older_than_the_slate_lifetime_has_expired_unless_it_says_otherwise(live):
+    old, topic = int(time.time() - 3700) * 1000, live.client.topics.candidates
+    request = {"request_id": "old", "user_id": "u", "session_id": "s", "candidates": ranked("a")}
+    live.client.send(topic, request, request | {"deadline": time.time() + 60}, timestamp=old, partition=0)
+    late, wanted = (each.body for each in live.client.slates(2))
+    assert (late["error"], ids_in(wanted)) == ("expired", ["a"])
+    assert live.client.count(live.client.topics.dead_letter) == 0

@@ -34,7 +34,7 @@ tests:
         exp_alerts:
           - exp_labels: {job: f, severity: critical}
             exp_annotations:
-              summary: Redis lost its data. Takedowns and mutes do not hold until it is rebuilt.
+              summary: Redis lost its data within the last hour.
   - interval: 1m
     input_series:
       - {series: 'feedrank_stalled_seconds{job="f"}', values: 1x9 60}
@@ -68,7 +68,7 @@ tests:
         exp_alerts:
           - exp_labels: {job: f, severity: warning}
             exp_annotations:
-              summary: Items or events are behind, so takedowns and mutes come late.
+              summary: Items or events are behind, so slates use old fields and history.
   - interval: 1m
     input_series:
       - {series: 'feedrank_answer_seconds_bucket{job="f", le="0.1"}', values: 0+100x14 1400x25}
@@ -116,7 +116,7 @@ tests:
         exp_alerts:
           - exp_labels: {job: f, severity: warning}
             exp_annotations:
-              summary: Requests were served before earlier takedowns and mutes were applied.
+              summary: Requests were served ahead of a backlog of impressions or item updates.
   - interval: 1m
     input_series:
       - {series: 'feedrank_rules_refused{job="f"}', values: 0x9 1x5}
@@ -175,3 +175,69 @@ tests:
           - exp_labels: {job: f, kind: seen, severity: warning}
             exp_annotations:
               summary: A bound keeps dropping what rules still need. Look for an id that many people share.
+  - interval: 1m
+    input_series:
+      - {series: 'feedrank_state_lost{job="f", part="items"}', values: 0x9 1x10}
+    alert_rule_test:
+      - {alertname: FeedrankStateLost, eval_time: 9m}
+      - alertname: FeedrankStateLost
+        eval_time: 12m
+        exp_alerts:
+          - exp_labels: {job: f, part: items, severity: critical}
+            exp_annotations:
+              summary: Takedowns or mutes may be lost, so workers hold until a rebuild or state accept-loss.
+  - interval: 1m
+    input_series:
+      - {series: 'feedrank_skipped_total{job="f", topic="candidates"}', values: 0x9 7x10}
+    alert_rule_test:
+      - {alertname: FeedrankRecordsSkipped, eval_time: 9m}
+      - alertname: FeedrankRecordsSkipped
+        eval_time: 12m
+        exp_alerts:
+          - exp_labels: {job: f, topic: candidates, severity: critical}
+            exp_annotations:
+              summary: Kafka deleted records before they were read.
+  - interval: 1m
+    input_series:
+      - {series: 'feedrank_blocked_seconds{job="f", topic="items"}', values: 5x9 60+60x10}
+    alert_rule_test:
+      - {alertname: FeedrankPartitionBlocked, eval_time: 9m}
+      - alertname: FeedrankPartitionBlocked
+        eval_time: 12m
+        exp_alerts:
+          - exp_labels: {job: f, topic: items, severity: critical}
+            exp_annotations:
+              summary: An open transaction hides all later records of a partition, takedowns too.
+  - interval: 1m
+    input_series:
+      - {series: 'feedrank_refused_total{job="f", topic="items", cause="invalid"}', values: 0x9 1x10}
+    alert_rule_test:
+      - {alertname: FeedrankItemRefused, eval_time: 9m}
+      - alertname: FeedrankItemRefused
+        eval_time: 12m
+        exp_alerts:
+          - exp_labels: {job: f, severity: warning}
+            exp_annotations:
+              summary: An item update was refused, so its flags do not apply. See feedrank dead-letters list.
+  - interval: 1m
+    input_series:
+      - {series: 'feedrank_sends_refused{job="f"}', values: 0x9 1x10}
+    alert_rule_test:
+      - {alertname: FeedrankSendsRefused, eval_time: 9m}
+      - alertname: FeedrankSendsRefused
+        eval_time: 12m
+        exp_alerts:
+          - exp_labels: {job: f, severity: critical}
+            exp_annotations:
+              summary: Kafka does not take answers or dead letters. The log names the topic.
+  - interval: 1m
+    input_series:
+      - {series: 'feedrank_topics_missing{job="f"}', values: 0x9 1x10}
+    alert_rule_test:
+      - {alertname: FeedrankTopicMissing, eval_time: 9m}
+      - alertname: FeedrankTopicMissing
+        eval_time: 12m
+        exp_alerts:
+          - exp_labels: {job: f, severity: critical}
+            exp_annotations:
+              summary: A topic has been deleted. The log names it.

@@ -18,7 +18,7 @@ groups:
         expr: max by (job) (max_over_time(feedrank_store_emptied_at_seconds[1h]) > 0) > time() - 3600
         labels: {severity: critical}
         annotations:
-          summary: Redis lost its data. Takedowns and mutes do not hold until it is rebuilt.
+          summary: Redis lost its data within the last hour.
       - alert: FeedrankWorkerStalled
         expr: max by (job) (feedrank_stalled_seconds) > 45
         labels: {severity: warning}
@@ -35,7 +35,7 @@ groups:
         for: 10m
         labels: {severity: warning}
         annotations:
-          summary: Items or events are behind, so takedowns and mutes come late.
+          summary: Items or events are behind, so slates use old fields and history.
       - alert: FeedrankSlowAnswers
         expr: histogram_quantile(0.99, sum by (job, le) (rate(feedrank_answer_seconds_bucket[5m]))) > 0.2
         for: 10m
@@ -58,7 +58,7 @@ groups:
         expr: sum by (job) (increase(feedrank_catch_up_cut_total[15m])) > 0
         labels: {severity: warning}
         annotations:
-          summary: Requests were served before earlier takedowns and mutes were applied.
+          summary: Requests were served ahead of a backlog of impressions or item updates.
       - alert: FeedrankRulesRefused
         expr: max by (job) (feedrank_rules_refused) == 1
         for: 2m
@@ -89,3 +89,35 @@ groups:
         labels: {severity: warning}
         annotations:
           summary: A bound keeps dropping what rules still need. Look for an id that many people share.
+      - alert: FeedrankStateLost
+        expr: max by (job, part) (feedrank_state_lost) == 1
+        labels: {severity: critical}
+        annotations:
+          summary: Takedowns or mutes may be lost, so workers hold until a rebuild or state accept-loss.
+      - alert: FeedrankRecordsSkipped
+        expr: sum by (job, topic) (increase(feedrank_skipped_total[15m])) > 0
+        labels: {severity: critical}
+        annotations:
+          summary: Kafka deleted records before they were read.
+      - alert: FeedrankPartitionBlocked
+        expr: max by (job, topic) (feedrank_blocked_seconds) > 60
+        labels: {severity: critical}
+        annotations:
+          summary: An open transaction hides all later records of a partition, takedowns too.
+      - alert: FeedrankItemRefused
+        expr: sum by (job) (increase(feedrank_refused_total{topic="items"}[15m])) > 0
+        labels: {severity: warning}
+        annotations:
+          summary: An item update was refused, so its flags do not apply. See feedrank dead-letters list.
+      - alert: FeedrankSendsRefused
+        expr: max by (job) (feedrank_sends_refused) > 0
+        for: 1m
+        labels: {severity: critical}
+        annotations:
+          summary: Kafka does not take answers or dead letters. The log names the topic.
+      - alert: FeedrankTopicMissing
+        expr: max by (job) (feedrank_topics_missing) > 0
+        for: 1m
+        labels: {severity: critical}
+        annotations:
+          summary: A topic has been deleted. The log names it.

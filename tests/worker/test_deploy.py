@@ -65,6 +65,11 @@ def test_alerts_panels_and_the_manual_name_the_metrics_that_exist():
     assert [each.name for each in families if f"`{each.name.removeprefix('feedrank_')}" not in manual] == []
 
 
+def test_the_manual_says_what_to_do_about_each_alert():
+    manual = (ROOT / "docs" / "operations.md").read_text()
+    assert [alert["alert"] for alert in alerts() if f"`{alert['alert']}`" not in manual] == []
+
+
 def test_the_manifest_fits_the_worker():
     config, deployment, _ = read("kubernetes.yaml")
     settings = WorkerSettings(

@@ -72,7 +72,7 @@ class BatchLoop:
         self._survey = Survey(cluster, status)
         self._commits = Commits(self.inbox, self.outbox, settings.session_timeout, on_step)
         self._lag = Lag(self.inbox, self._topics, status, metrics, self.on_skip)
-        self._catch_up = CatchUp(cluster, metrics, self._apply_urgent_among, self.on_skip)
+        self._catch_up = CatchUp(cluster, self.inbox, metrics, self._apply_urgent_among, self.on_skip)
         builder = RecordBuilder(self._topics, metrics.count_refusal)
         self._state = state = StateHandlers(service, settings.format, builder, metrics)
         self._requests = RequestHandler(

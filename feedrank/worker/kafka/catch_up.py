@@ -11,6 +11,7 @@ from feedrank.worker.health.logs import Reminder
 from feedrank.worker.health.metrics import Metrics
 from feedrank.worker.kafka.clients import Place, text_of
 from feedrank.worker.kafka.cluster import Bookmark, Cluster
+from feedrank.worker.kafka.inbox import Inbox
 from feedrank.worker.kafka.reader import OnSkip, Reader
 
 log = logging.getLogger(__name__)
@@ -27,10 +28,15 @@ class CatchUp:
     """
 
     def __init__(
-        self, cluster: Cluster, metrics: Metrics, apply_urgent: Callable[[list[Any]], None], on_skip: OnSkip
+        self,
+        cluster: Cluster,
+        inbox: Inbox,
+        metrics: Metrics,
+        apply_urgent: Callable[[list[Any]], None],
+        on_skip: OnSkip,
     ) -> None:
         self._cluster, self._metrics, self._settings = cluster, metrics, cluster.clients.settings
-        self._apply_urgent, self._on_skip = apply_urgent, on_skip
+        self._inbox, self._apply_urgent, self._on_skip = inbox, apply_urgent, on_skip
         self.is_done = False
         self._goals: dict[Place, range] | None = None
         self._reader: Reader | None = None
@@ -63,7 +69,7 @@ class CatchUp:
             places = self._cluster.places([self._settings.topics.items, self._settings.topics.events])
             starts, ends = self._cluster.starts(places), self._cluster.ends(places)
             self._goals = {place: range(starts[place], ends[place]) for place in places}
-        marks = self._cluster.bookmarks(self._goals)
+        marks = self._inbox.bookmarks(self._goals)
         behind = {
             place: goal for place, goal in self._goals.items() if _position(marks[place], goal) < goal.stop
         }

@@ -3,10 +3,11 @@
 import copy
 import time
 from collections.abc import Iterable
+from contextlib import closing
 from typing import Any, NamedTuple
 
 from confluent_kafka import (
-    ConsumerGroupTopicPartitions,
+    Consumer,
     IsolationLevel,
     KafkaError,
     KafkaException,
@@ -42,6 +43,14 @@ class Bookmark(NamedTuple):
     def as_commit(self, place: Place) -> TopicPartition:
         note = f"feedrank {self.scanned} {'used' if self.is_used else 'unused'}"
         return TopicPartition(*place, self.offset, note)
+
+
+def bookmarks_of(
+    consumer: Any, places: Iterable[Place], patience: float = ASK_SECONDS
+) -> dict[Place, Bookmark]:
+    partitions = [TopicPartition(*place) for place in places]
+    commits = consumer.committed(partitions, patience) if partitions else []
+    return {(each.topic, each.partition): Bookmark.of(each) for each in commits}
 
 
 class Cluster:
@@ -101,11 +110,9 @@ class Cluster:
         return self._offsets(places, OffsetSpec.for_timestamp(milliseconds))
 
     def bookmarks(self, places: Iterable[Place]) -> dict[Place, Bookmark]:
-        if not (partitions := [TopicPartition(*place) for place in places]):
-            return {}
-        group = ConsumerGroupTopicPartitions(self.clients.settings.group, partitions)
-        [answer] = self.admin.list_consumer_group_offsets([group], request_timeout=self._patience).values()
-        return {(each.topic, each.partition): Bookmark.of(each) for each in answer.result().topic_partitions}
+        """The admin client could ask too, but after a broker's restart it may hang, or abort the process."""
+        with closing(Consumer(self.clients.for_reading)) as outsider:
+            return bookmarks_of(outsider, places, self._patience)
 
     def _offsets(
         self, places: Iterable[Place], spec: Any, isolation: Any = IsolationLevel.READ_COMMITTED

@@ -13,7 +13,7 @@ from feedrank.formats.records import Record
 from feedrank.worker.health.status import Status
 from feedrank.worker.kafka.backlog import MESSAGE_BYTES, Backlog
 from feedrank.worker.kafka.clients import Clients, Place, record_of, text_of
-from feedrank.worker.kafka.cluster import ASK_SECONDS, Bookmark
+from feedrank.worker.kafka.cluster import Bookmark, bookmarks_of
 from feedrank.worker.kafka.reader import AT_ONCE, Reader, deleted_between, fetched, note_error
 
 log = logging.getLogger(__name__)
@@ -129,6 +129,9 @@ class Inbox:
                 if backlog.place not in self._rereader.positions:
                     self._rereader.begin(backlog.place, backlog.gap.start)
 
+    def bookmarks(self, places: Iterable[Place]) -> dict[Place, Bookmark]:
+        return bookmarks_of(self.consumer, places)
+
     def pass_markers(self) -> None:
         """The client also moves past the markers of transactions, which come as no message."""
         for at in self.consumer.position([TopicPartition(*place) for place in self.backlogs]):
@@ -219,8 +222,8 @@ class Inbox:
         """Asks until Kafka tells, since a guess would answer old requests again."""
         while partitions and not self._status.stopping.is_set():
             try:
-                commits = self.consumer.committed(partitions, ASK_SECONDS)
-                return {(each.topic, each.partition): Bookmark.of(each).offset for each in commits}
+                marks = self.bookmarks((each.topic, each.partition) for each in partitions)
+                return {place: mark.offset for place, mark in marks.items()}
             except KafkaException as error:
                 log.warning("cannot read the group's offsets yet: %s", text_of(error))
                 time.sleep(_RETRY_SECONDS)

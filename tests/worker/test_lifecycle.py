@@ -38,6 +38,9 @@ def test_a_kafka_outage_longer_than_the_watchdog_is_held(empty_redis, tmp_path):
             with pytest.raises(subprocess.TimeoutExpired):
                 worker.wait(10)
             assert worker.get("/readyz") == (503, "waiting for Kafka\n")
+            kafka.start()
+            wait_until(lambda: worker.get("/readyz")[0] == 200, 60)
+            kafka.kill()
             worker.terminate()
             assert worker.wait(60) == 0
 

@@ -3,7 +3,7 @@
 import copy
 import time
 from collections.abc import Iterable
-from contextlib import closing
+from contextlib import closing, suppress
 from typing import Any, NamedTuple
 
 from confluent_kafka import (
@@ -119,5 +119,14 @@ class Cluster:
     ) -> dict[Place, int]:
         if not (asked := {TopicPartition(*place): spec for place in places}):
             return {}
-        answers = self.admin.list_offsets(asked, isolation_level=isolation, request_timeout=self._patience)
+        with suppress(KafkaException):
+            return self._ask_for(asked, isolation)
+        self.admin = AdminClient(
+            self.clients.config
+        )  # the old one would never learn that a leader has changed
+        return self._ask_for(asked, isolation)
+
+    def _ask_for(self, asked: dict[TopicPartition, Any], isolation: Any) -> dict[Place, int]:
+        admin = self.admin  # its answers are lost with it, and another thread may replace it
+        answers = admin.list_offsets(asked, isolation_level=isolation, request_timeout=self._patience)
         return {(each.topic, each.partition): answer.result().offset for each, answer in answers.items()}

@@ -1,5 +1,6 @@
 """Asks Kafka every second what its topics look like, on a thread of its own so that no batch waits."""
 
+import logging
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -8,8 +9,11 @@ from typing import Any, NamedTuple
 from confluent_kafka import KafkaException
 
 from feedrank.worker.health.status import Status
-from feedrank.worker.kafka.clients import Place
+from feedrank.worker.kafka.clients import Place, text_of
+from feedrank.worker.health.logs import Reminder
 from feedrank.worker.kafka.cluster import Cluster
+
+log = logging.getLogger(__name__)
 
 INTERVAL_SECONDS = 1
 
@@ -39,7 +43,7 @@ class Survey:
             stop.set()
 
     def _repeat(self, producer: Any, stop: threading.Event) -> None:
-        cluster = self._cluster
+        cluster, reminder = self._cluster, Reminder(log)
         while not stop.wait(INTERVAL_SECONDS):
             try:
                 self._count_partitions(producer)
@@ -51,7 +55,8 @@ class Survey:
                 )
                 self.extents = {place: Extent(starts[place], ends[place], highs[place]) for place in places}
                 self._status.kafka_answers = True
-            except KafkaException:
+            except KafkaException as error:
+                reminder.warn("cannot ask Kafka about its topics: %s", text_of(error))
                 self._status.kafka_answers = False
             cluster.admin.poll(0)  # reports its errors
 

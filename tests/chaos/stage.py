@@ -2,7 +2,8 @@
 
 import signal
 import sys
-from contextlib import ExitStack, closing, contextmanager, suppress
+import time
+from contextlib import ExitStack, closing, contextmanager
 from itertools import count
 
 from confluent_kafka import KafkaException
@@ -91,21 +92,26 @@ class Stage:
         """Returns once all that has been sent so far is committed, with every worker alive and ready."""
         topics, ends = self.settings.topics, {}
 
-        def has_settled():
+        def unsettled():
             for worker in self.workers:
                 assert worker.poll() is None, f"a worker ended by itself:\n{worker.log.read_text()}"
-            with suppress(KafkaException):  # the broker may still be starting
+            try:
                 for topic in (topics.items, topics.events, topics.candidates):
-                    ends[topic] = ends.get(topic) or self.client.ends(topic)
-                    if any(
-                        max(at, 0) < end
-                        for at, end in zip(self.client.commits(topic), ends[topic], strict=True)
-                    ):
-                        return False
-                return all(worker.get("/readyz")[0] == 200 for worker in self.workers)
-            return False
+                    ends[topic], commits = (
+                        ends.get(topic) or self.client.ends(topic),
+                        self.client.commits(topic),
+                    )
+                    if any(max(at, 0) < end for at, end in zip(commits, ends[topic], strict=True)):
+                        return f"{topic} ends at {ends[topic]} and is committed up to {commits}"
+            except KafkaException as error:  # the broker may still be starting
+                return error
+            answers = [worker.get("/readyz") for worker in self.workers]
+            return next((text for status, text in answers if status != 200), None)
 
-        wait_until(has_settled, HANG_SECONDS, pause=0.2)
+        deadline = time.monotonic() + HANG_SECONDS
+        while (reason := unsettled()) is not None:
+            assert time.monotonic() < deadline, f"a hang: {reason}"
+            time.sleep(0.2)
 
 
 @contextmanager

@@ -80,7 +80,8 @@ class Client:
         """Returns its number."""
         number = len(self._partitions(topic))
         self.admin.create_partitions([NewPartitions(topic, number + 1)])[topic].result()
-        wait_until(lambda: number in self._producer.list_topics(topic, 10).topics[topic].partitions)
+        for client in (self._producer, self._group):  # each keeps its own copy of the metadata
+            wait_until(lambda: number in client.list_topics(topic, 10).topics[topic].partitions)  # noqa: B023
         self.added_partitions[topic] += 1
         return number
 

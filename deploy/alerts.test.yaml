@@ -241,3 +241,19 @@ tests:
           - exp_labels: {job: f, severity: critical}
             exp_annotations:
               summary: A topic has been deleted. The log names it.
+  - interval: 1m
+    input_series:
+      - {series: 'feedrank_rule_requests_total{job="f", rule="renamed"}', values: 0+10x150}
+      - {series: 'feedrank_rule_matches_total{job="f", rule="renamed"}', values: 0+10x60 600x90}
+      - {series: 'feedrank_rule_requests_total{job="f", rule="ended"}', values: 0+10x60 600x90}
+      - {series: 'feedrank_rule_matches_total{job="f", rule="ended"}', values: 0+10x60 600x90}
+      - {series: 'feedrank_rule_requests_total{job="f", rule="rare"}', values: 0+10x150}
+      - {series: 'feedrank_rule_matches_total{job="f", rule="rare"}', values: 0x30 1x120}
+    alert_rule_test:
+      - {alertname: FeedrankRuleStoppedMatching, eval_time: 100m}
+      - alertname: FeedrankRuleStoppedMatching
+        eval_time: 140m
+        exp_alerts:
+          - exp_labels: {job: f, rule: renamed, severity: warning}
+            exp_annotations:
+              summary: A rule that used to match has matched nothing for an hour. A field or a value may have been renamed.

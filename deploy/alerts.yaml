@@ -121,3 +121,12 @@ groups:
         labels: {severity: critical}
         annotations:
           summary: A topic has been deleted. The log names it.
+      - alert: FeedrankRuleStoppedMatching
+        expr: >-
+          sum by (job, rule) (increase(feedrank_rule_matches_total[1h])) == 0
+          and sum by (job, rule) (increase(feedrank_rule_requests_total[1h])) > 100
+          and sum by (job, rule) (increase(feedrank_rule_matches_total[1d] offset 1h)) > 100
+        for: 10m
+        labels: {severity: warning}
+        annotations:
+          summary: A rule that used to match has matched nothing for an hour. A field or a value may have been renamed.

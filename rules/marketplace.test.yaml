@@ -64,7 +64,7 @@ tests:
     items: *visit
     earlier: [{page: 1, ago: 2 min}]
     page: 2
-    expect: {slate: [rug], unmet: [size, sponsored, new-seller]}
+    expect: {slate: [rug], unmet: [size, new-seller]}
 
   - name: "walk: a shop has all of its seller's offers"
     surface: shop

@@ -18,12 +18,12 @@ rules:
     type: exclude
     where: {ships_to: {exists: true, not: {context: country}}}
     if_missing: skip
-  - {name: sponsored, type: pin, where: {sponsored: true}, position: [3, 9], only: true, every_page: true}
+  - {name: sponsored, type: pin, where: {sponsored: true}, position: 3, every: 6, only: true}
   # A window runs on through the next pages, and starts again when the buyer goes back to page 1.
   - {name: one-per-product, type: quota, per: product, max: 1, window: 60}
   - {name: seller-cap, type: quota, per: creator, max: 2}
   - {name: new-seller, type: quota, where: {new_seller: true}, min: 1}
-  - {name: poor-rating, type: boost, where: {seller_rating: {lt: 3.5}}, factor: 0.5}
+  - {name: poor-rating, type: bury, where: {seller_rating: {lt: 3.5}}}
 
 surfaces:
   # A seller's own shop.

@@ -1,6 +1,10 @@
 time: 2027-01-05 12:00
 context: {country: SE}
 tests:
+  - name: an article waits for its time
+    items: [{id: budget, published_at: 2099-01-01T00:00:00Z}, {id: storm, age: 1h}]
+    expect: {slate: [storm]}
+
   - name: a blocked article is absent in its country
     context: {country: NO}
     items: &trial [{id: trial, blocked_in: [NO, DK]}, weather]

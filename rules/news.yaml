@@ -15,11 +15,12 @@ novelty:
 rules:
   # To take an article down in a country, set blocked_in on the item: no change to this file is needed.
   - {name: legal, type: exclude, where: {blocked_in: {context: country}}}
+  - {name: embargo, type: exclude, where: {published_at: {gt: now}}, if_missing: skip}
   - {name: stale, type: exclude, where: {age: {gt: 7d}, kind: {not: feature}}}
   - {name: breaking, type: pin, where: {breaking: true, age: {lt: 2h}}, position: 1}
   # A window runs on through the next pages, and starts again when the reader goes back to page 1.
   - {name: one-per-story, type: quota, per: story, max: 1, window: 50}
-  - {name: section-cap, type: quota, per: section, max: 3, soft: true}
+  - {name: section-cap, type: quota, per: section, max: 30%, soft: true}
   - {name: opinion-cap, type: quota, where: {kind: opinion}, max: 1, top: 5}
   - {name: local, type: quota, where: {region: {context: region}}, min: 1, when: {region: {exists: true}}}
 

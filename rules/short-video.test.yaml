@@ -30,10 +30,23 @@ tests:
 
   - name: a campaign rests after three showings in a day
     size: 4
-    page: 4
     items: *with-ads
-    candidates: [ad1, ad2, ad3, ad4, a, b, c, d, e, f, g, h, i, j, k, l, m]
-    expect: {slate: [j, k, l, m]}
+    history:
+      - {type: impression, item_id: ad1, ago: 3h}
+      - {type: impression, item_id: ad2, ago: 2h}
+      - {type: impression, item_id: ad3, ago: 1h}
+    expect: {slate: [a, b, c, d]}
+
+  - name: no ad stands beside a sensitive video
+    size: 5
+    items: [{id: ad1, source: ads}, a, b, {id: flood, sensitive: true}, c, d]
+    expect: {slate: [a, b, c, ad1, d]}
+
+  - name: a dismissed video does not come back as someone else's upload
+    size: 1
+    items: [{id: prank, embedding: [1, 0]}, {id: re-upload, embedding: [1, 0]}, {id: cat, embedding: [0, 1]}]
+    history: [{type: dismiss, item_id: prank, ago: 2 days}]
+    expect: {slate: [cat]}
 
   - name: a creator does not come back within four videos, even over a page break
     size: 3

@@ -1,6 +1,6 @@
 # yaml-language-server: $schema=schema.json
 # An endless feed of short videos, a few at a time.
-# Items: creator, embedding, published_at, sound, mature, and source: ads with a campaign on ads.
+# Items: creator, embedding, published_at, sound, mature, sensitive, and source: ads with a campaign on ads.
 # Request context: adult (true or false).
 version: 1
 size: 8
@@ -23,7 +23,10 @@ rules:
   # This also applies to a request that does not say whether its user is an adult.
   - {name: age-gate, type: exclude, where: {mature: true}, when: {adult: false}}
   - {name: ad-slot, type: pin, where: {source: ads}, position: 4, only: true, every_page: true}
-  - {name: campaign-cap, type: quota, per: campaign, max: 3, over: 1d}
+  - {name: brand-safety, type: separate, keep: {source: ads}, away_from: {sensitive: true}, gap: 1}
+  # By impressions, since an ad that was sent may not have been reached.
+  - {name: campaign-cap, type: quota, per: campaign, max: 3, over: 1d, count: impressions}
+  - {name: re-uploads, type: dedupe, against: [session, dismissed], soft: true}
   - {name: creator-spacing, type: quota, per: creator, max: 1, window: 4}
   # Soft, since a repeated sound is better than a feed that runs dry.
   - {name: sound-spacing, type: quota, per: sound, max: 1, window: 3, soft: true}
@@ -38,4 +41,5 @@ surfaces:
     rules:
       - {name: creator-spacing, enabled: false}
       - {name: sound-spacing, enabled: false}
+      - {name: re-uploads, enabled: false}
       - {name: one-followed, enabled: false}

@@ -19,6 +19,7 @@ lazy from feedrank.ops.recording.fidelity import Fidelity, fidelity_of
 lazy from feedrank.ops.recording.recording import Recording, Sample
 lazy from feedrank.ops.releases.publishing import Publisher
 lazy from feedrank.rules import parse_rules
+lazy from feedrank.rules.lists import write_lists
 lazy from feedrank.rules.loader import read_text
 lazy from feedrank.rules.model.durations import read_duration
 lazy from feedrank.rules.model.scalars import proportion
@@ -70,8 +71,9 @@ def record(
         connections.connected_store(settings, writes=False) as store,
         tempfile.TemporaryFile() as spool,
     ):
-        text = Publisher(Releases(store, keys)).live_text if rules is None else read_text(rules)
-        loaded = parse_rules(text, str(rules or "the published rules"))
+        publisher = Publisher(Releases(store, keys))
+        text = publisher.live_text if rules is None else read_text(rules)
+        loaded = publisher.rules_of(publisher.live) if rules is None else parse_rules(text, str(rules))
         _make_empty(folder)
         recording = Recording(Users(store, keys, settings.retention), chosen, spool)
         notice = partial(
@@ -84,6 +86,7 @@ def record(
             fail(f"no request was recorded{unread}: try --since 1h, or a longer --for")
         saved = recording.save(folder, (item for rule in loaded.all_rules() for item in rule.pinned_items))
         (folder / "rules.yaml").write_text(text, "utf-8")
+        write_lists(loaded.list_files, folder)
     counts = {"request": len(saved.slates), "user": saved.users, "event": saved.events, "item": saved.items}
     typer.echo(printable(f"{folder}: {', '.join(counted(count, noun) for noun, count in counts.items())}"))
     if recording.unusable:

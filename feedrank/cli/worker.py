@@ -62,6 +62,9 @@ def worker(
     watchdog: Annotated[
         float | None, _option("Exit after this many seconds of lag without progress.", "120")
     ] = None,
+    keep_sample: Annotated[
+        bool | None, _option("Keep a few requests, with no ids, to try rules on.", "on")
+    ] = None,
     http_host: Annotated[str | None, _option("Where health and metrics listen.", "127.0.0.1")] = None,
     http_port: Annotated[int | None, _option("Their port.", "any free port")] = None,
 ) -> None:

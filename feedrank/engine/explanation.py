@@ -7,7 +7,7 @@ import numpy as np
 
 from feedrank.engine.eligibility.facts import DROPS, EXCLUDED
 from feedrank.engine.fates import fates_of
-from feedrank.engine.scoring.relevance import SCALED, TERMS
+from feedrank.engine.scoring.relevance import FIRST_BOOST, SCALED, TERMS
 from feedrank.engine.solving import SelectionDetails
 from feedrank.jit import Array
 from feedrank.messages import Request
@@ -40,12 +40,15 @@ class Explainer:
         eligible, pool, _, breakdown, trace = self._details
         terms, relevance = breakdown[:, indices], pool.relevance[indices]
         _fill(entries, TERMS[SCALED], terms[SCALED].tolist())
-        for term, slot, factor in _found(terms[1:] != 1, terms[1:]):
+        for term, slot, factor in _found(terms[1:FIRST_BOOST] != 1, terms[1:FIRST_BOOST]):
             entries[slot][TERMS[1 + term]] = factor
-        boosted = eligible.matches[self._plan.weights.boost_predicates][:, eligible.indices[indices]]
-        factors = self._plan.weights.boost_factors.tolist()
-        for boost, slot, _ in _found(boosted, boosted):
-            entries[slot].setdefault("boosts", {})[self._plan.boosts[boost]] = factors[boost]
+        boosts, names = self._plan.weights.boosts, self._plan.boosts
+        boosted = eligible.matches[boosts["predicate"]][:, eligible.indices[indices]]
+        for boost, slot, factor in _found(boosted, terms[FIRST_BOOST:]):
+            if boosts[boost]["buries"]:
+                entries[slot].setdefault("buried", names[boost])
+            else:
+                entries[slot].setdefault("boosts", {})[names[boost]] = factor
         _fill(entries, "relevance", relevance.tolist())
         if positions is not None:
             gains = trace.gains[positions, indices]

@@ -4,11 +4,11 @@ import hashlib
 
 import numpy as np
 
-from feedrank.engine.eligibility.matching import EligibleCandidates
+from feedrank.engine.eligibility.eligible import EligibleCandidates
 from feedrank.engine.items.columns import Columns
 from feedrank.jit import Array, kernel
 from feedrank.messages import Request
-from feedrank.rules.compile.plan import NO_PREDICATE
+from feedrank.rules.compile.limits import NO_PREDICATE
 
 # Before any impression, an item is taken to have had 1 click in 20.
 _PRIOR_CLICKS, _PRIOR_IMPRESSIONS = 1.0, 20.0

@@ -5,7 +5,8 @@ from typing import NamedTuple
 import msgspec
 import numpy as np
 
-from feedrank.jit import Array, inline, kernel
+from feedrank.jit import Array, allocating, inline, kernel
+from feedrank.jit.keys import empty_slots, slot_of
 from feedrank.messages.event_types import EVENT_TYPES, FIRST_CODE
 
 # These are stored. `time` is Unix seconds unless said otherwise. An event's kind is the code of its type,
@@ -47,9 +48,10 @@ class History(NamedTuple):
     tallies: Array
     session_length: int  # positions served so far on this surface
     tail: list[EarlierPick]
+    counted: Array  # an entry for each event, of whose key only the `fingerprint` need be right
 
 
-def entries_of(keys: Array, kind: int, time: float = 0) -> Array:
+def entries_of(keys: Array, kind: int, time: float | Array = 0) -> Array:
     entries = np.zeros(len(keys), ENTRY)
     entries["key"], entries["time"], entries["kind"] = keys, time, kind
     return entries
@@ -58,6 +60,31 @@ def entries_of(keys: Array, kind: int, time: float = 0) -> Array:
 @inline
 def is_seen(kind: int) -> bool:
     return (kind == SEEN) | (kind >= FIRST_CODE)
+
+
+@inline
+def fingerprint(key: int) -> int:
+    """What the archive keeps of an item's key."""
+    return (key >> 32) or 1
+
+
+@inline
+def is_of_types(kind: int, types: int) -> bool:
+    """`types` has a bit for each code, from FIRST_CODE on."""
+    return FIRST_CODE <= kind < FIRST_CODE + 63 and bool(types >> (kind - FIRST_CODE) & 1)
+
+
+@allocating
+def tally_events(counted: Array, types: int, oldest: float) -> tuple[Array, Array]:
+    """(a set of items' fingerprints, for each of its slots how many such events that item had)"""
+    slots = empty_slots(len(counted))
+    counts = np.zeros(len(slots), np.int64)
+    for entry in counted:
+        if is_of_types(entry.kind, types) and entry.time >= oldest:
+            slot = slot_of(slots, fingerprint(entry.key))
+            slots[slot] = fingerprint(entry.key)
+            counts[slot] += 1
+    return slots, counts
 
 
 @inline

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from feedrank.engine.eligibility.matching import EligibleCandidates
+from feedrank.engine.eligibility.eligible import EligibleCandidates
 from feedrank.jit import Array, allocating
 from feedrank.selection.pool import Vectors, add_unit, dot
 

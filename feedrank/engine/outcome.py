@@ -57,7 +57,7 @@ def unmet(plan: Plan, misses: list[Miss], shortage: Shortage, length: int) -> li
         constraint = plan.constraints[number]
         if constraint.origin == "size":
             why_short = "; ".join(filter(None, (_NO_LONGER_SLATE_FOUND, why_short)))
-        else:
+        elif not (constraint.may_be_vacant and is_unmatched):
             reasons.setdefault(constraint.rule, _why(constraint, is_unmatched, lacking, verdict, length))
     missed = [Unmet(rule, reason) for rule, reason in reasons.items()]
     return [Unmet(SIZE, why_short), *missed] if why_short else missed

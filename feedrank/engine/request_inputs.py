@@ -24,6 +24,7 @@ class RequestInputs(NamedTuple):
     history_time: float
     entries: Array
     oldest: float
+    counted: Array
     shown: Array
     tallies: Array
     session_length: int
@@ -66,6 +67,7 @@ def inputs_of(
         float(request.history_time),
         entries,
         float(history.oldest),
+        history.counted,
         history.shown,
         history.tallies,
         history.session_length,

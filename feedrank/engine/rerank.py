@@ -6,18 +6,27 @@ from typing import NamedTuple
 import msgspec
 
 from feedrank.engine import outcome
+from feedrank.engine.copies import remembered_for_copies
 from feedrank.engine.eligibility.context import bind
 from feedrank.engine.eligibility.facts import EXCLUDED, IS_DISMISSED, MASKED, MUTED, WITHDRAWN
 from feedrank.engine.explanation import Explainer
 from feedrank.engine.history import EarlierPick, History
+from feedrank.engine.impression_caps import keys_with_impressions
 from feedrank.engine.items.table import ItemTable
 from feedrank.engine.request_inputs import inputs_of, listing_of
+from feedrank.engine.scoring.formula import formula_scores
+from feedrank.engine.scoring.pooling import remembered_keys
 from feedrank.engine.scoring.scorers import rescored
 from feedrank.engine.solving import SelectionDetails, Solution, solver_for
-from feedrank.engine.work import TooManyDimensions, too_many_counters, too_many_dimensions
+from feedrank.engine.work import (
+    TooManyComparisons,
+    TooManyDimensions,
+    too_many_comparisons,
+    too_many_counters,
+    too_many_dimensions,
+)
 from feedrank.jit import Array
 from feedrank.messages import BadInput, Request, Slate
-from feedrank.rules.compile.conditions import Program
 from feedrank.rules.compile.plan import Plan
 
 
@@ -39,18 +48,29 @@ class Result(NamedTuple):
         return self.kept_details
 
 
+def other_keys(request: Request, history: History, plan: Plan) -> list[Array]:
+    """The items besides the candidates that `rerank` may look up."""
+    keys = [plan.pinned_keys, *remembered_keys(history, plan)]
+    if plan.compared_pasts:
+        keys.append(
+            remembered_for_copies(history.entries, history.shown, history.oldest, plan.compared_pasts)[0]
+        )
+    if seconds := plan.compiled.impression_seconds:
+        keys.append(keys_with_impressions(history.entries, float(request.history_time - seconds)))
+    return keys
+
+
 def rerank(
     request: Request, items: ItemTable, history: History, plan: Plan, measures: bool, keeps_details: bool
 ) -> Result:
-    """`items` must hold the candidates, the plan's pins and `remembered_keys`. Raises BadInput."""
-    program, unreadable_keys = bind(plan.matcher, request)
-    solution = _solve(request, items, history, plan, program, plan.pinned_keys, measures, keeps_details)
+    """`items` must hold the candidates and `other_keys`. Raises BadInput."""
+    solution, unreadable = _solve(request, items, history, plan, plan.pinned_keys, measures, keeps_details)
     try:
         result = _result(request, history, plan, solution)
     except (UnicodeDecodeError, msgspec.DecodeError) as error:  # only now are the picks decoded in full
         raise BadInput("invalid", f"a candidate cannot be read: {error}") from None
-    for key in unreadable_keys:
-        result.slate.unreadable.setdefault(key, 1)
+    for key, count in unreadable.items():
+        result.slate.unreadable.setdefault(key, count)
     return result
 
 
@@ -58,9 +78,7 @@ def barred_now(
     request: Request, items: ItemTable, history: History, plan: Plan, pinned_keys: Array
 ) -> set[int]:
     """The keys of the candidates and pinned items that are withdrawn, muted, dismissed or excluded."""
-    *_, details = _solve(
-        request, items, history, plan, bind(plan.matcher, request).program, pinned_keys, False, True
-    )
+    (*_, details), _ = _solve(request, items, history, plan, pinned_keys, False, True)
     assert details is not None
     drops = details.eligible.facts["drop"]
     is_barred = (drops == WITHDRAWN) | (drops == MUTED) | (drops == IS_DISMISSED) | (drops == EXCLUDED)
@@ -72,23 +90,35 @@ def _solve(
     items: ItemTable,
     history: History,
     plan: Plan,
-    program: Program,
     pinned_keys: Array,
     measures: bool,
     keeps_details: bool,
-) -> Solution:
+) -> tuple[Solution, dict[str, int]]:
+    """With the values that could not be read before the search, by field."""
+    program, keys = bind(plan.matcher, request)
+    unreadable = dict.fromkeys(keys, 1)
     used, solve = items.columns.used.tolist(), solver_for(plan.method)
     try:
         listing = listing_of(request, items, pinned_keys)
         if plan.scorer:
             listing = rescored(listing, items, request, plan.scorer)
         inputs = inputs_of(request, items, history, plan, measures, keeps_details)
+        if plan.formula:
+            formula, keys = bind(plan.formula, request)
+            scores, counts = formula_scores(items.columns, listing, inputs, formula)
+            listing, found = (
+                listing._replace(scores=scores),
+                [each for each in enumerate(counts.tolist()) if each[1]],
+            )
+            unreadable |= dict.fromkeys(keys, 1) | outcome.unreadable(plan, found)
         solution = solve(items.columns, listing, inputs, program, plan.compiled)
         picks, drops, *_ = solution
         if len(picks) < plan.size and MASKED in dict(drops):  # too few others, so masks fill it up
             inputs = inputs._replace(drops_masked=False)
             solution = solve(items.columns, listing, inputs, program, plan.compiled)
-        return solution
+        return solution, unreadable
+    except TooManyComparisons:
+        raise too_many_comparisons() from None
     except TooManyDimensions as error:
         raise too_many_dimensions(plan, len(request.candidates.keys), *error.args) from None
     except MemoryError:

@@ -6,21 +6,26 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from feedrank.engine.copies import copy_search, finds_copies, with_copies
+from feedrank.engine.eligibility.eligible import EligibleCandidates, close_up, exclude, list_eligible
 from feedrank.engine.eligibility.facts import EXCLUDED, CandidateList, gather_facts
-from feedrank.engine.eligibility.matching import EligibleCandidates, exclude, list_eligible, match
+from feedrank.engine.eligibility.matching import match
+from feedrank.engine.eligibility.readings import Moment
 from feedrank.engine.exploration import draw_weights
+from feedrank.engine.impression_caps import with_impressions
 from feedrank.engine.items.columns import Columns
 from feedrank.engine.measures import mean_distances
 from feedrank.engine.request_inputs import RequestInputs
 from feedrank.engine.scoring.pooling import pool_of
 from feedrank.engine.scoring.relevance import TERMS
 from feedrank.engine.scoring.scaling import drop_masked, prefer_better_copies, scale
-from feedrank.engine.tallies import Additions, carried_by, entries_for, memberships_of
+from feedrank.engine.tallies import Additions, carried_by, count_matches, entries_for, memberships_of
 from feedrank.jit import Array, allocating, kernel, with_fixed_types
-from feedrank.rules.compile.conditions import NO_COLUMN, Program
+from feedrank.rules.compile.columns import NO_COLUMN
+from feedrank.rules.compile.conditions import Program
 from feedrank.rules.compile.plan import Compiled
 from feedrank.selection.constraints.layout import Memberships, lay_out
-from feedrank.selection.constraints.state import OUT_OF_STEPS, ConstraintState, cells, groups_of, in_stock
+from feedrank.selection.constraints.state import OUT_OF_STEPS, ConstraintState, groups_of, in_stock, is_full
 from feedrank.selection.greedy import named_for
 from feedrank.selection.pool import Pool
 from feedrank.selection.search import Draws, Trace, search_for
@@ -92,11 +97,8 @@ def _shortage(facts: Array, state: ConstraintState, length: int) -> Shortage:
         for candidate_class in range(len(state.classes)):
             for member in groups_of(state, candidate_class):
                 group = state.members[member]
-                rule, (first, last) = state.groups[group], cells(state, group, length)
-                is_full = False
-                for cell in range(first, last):
-                    is_full |= state.counts[cell] >= rule.bound
-                if is_full and not rule.is_floor and in_stock(state, candidate_class):
+                rule = state.groups[group]
+                if not rule.is_floor and in_stock(state, candidate_class) and is_full(state, group, length):
                     limits.append(int(np.int64(rule.limit)))
     return exclusions, limits
 
@@ -111,6 +113,7 @@ def _screen(
     unreadable: Array,
 ) -> EligibleCandidates:
     """Who is eligible, with which scaled score."""
+    moment = Moment(inputs.now, inputs.counted, inputs.oldest)
     penalises_creators = plan.weights.creator[0] > 0
     facts = gather_facts(
         columns,
@@ -122,14 +125,16 @@ def _screen(
         penalises_creators,
         unreadable,
     )
-    matches = match(columns, program, facts, inputs.now, unreadable)
+    matches, numbers = match(columns, program, facts, moment, unreadable)
     exclude(facts, matches, plan.exclusions)
     scale(columns, facts, plan.weights.scaling)
     if plan.weights.scaling.column != NO_COLUMN and prefer_better_copies(facts):
-        matches = match(columns, program, facts, inputs.now, unreadable)
+        matches, numbers = match(columns, program, facts, moment, unreadable)
         exclude(facts, matches, plan.exclusions)
     drop_masked(facts, listing.candidates, inputs.drops_masked)
-    return list_eligible(facts, matches, listing.candidates)
+    eligible = list_eligible(facts, matches, numbers, listing.candidates)
+    close_up(eligible, plan.queues)
+    return eligible
 
 
 @allocating
@@ -159,15 +164,24 @@ def solver_for(method: str) -> Callable[[Columns, CandidateList, RequestInputs, 
         unreadable = np.zeros(columns.spans.shape[1], np.int64)
         eligible = _screen(columns, listing, inputs, program, plan, unreadable)
         count, traced = len(eligible.indices), (size + 1) * inputs.explains
-        breakdown = np.full((_TERM_COUNT * inputs.explains, count), 1.0)
+        breakdown = np.full(((_TERM_COUNT + len(plan.weights.boosts)) * inputs.explains, count), 1.0)
         trace = Trace(np.zeros((traced, count)), np.zeros((traced, count), np.int32))
         pool = pool_of(columns, eligible, inputs, plan.weights, plan.settings, breakdown)
 
         memberships = memberships_of(columns, eligible, plan.sources)
         carried = carried_by(inputs.tallies, now, inputs.session_length)
-        state = lay_out(plan.limits, plan.constraints, memberships, carried, size)
+        if plan.impression_seconds:
+            carried = with_impressions(carried, columns, eligible.facts, inputs, program, plan)
         draws = Draws(plan.draw_constraints, draw_weights(columns, eligible, plan.new_predicate), inputs.seed)
-        picks = select(pool, state, draws, trace)
+        copies, found = copy_search(columns, eligible, inputs, plan, pool), [(0, 0, 0) for _ in range(0)]
+        members, attempt = memberships, 0
+        while True:
+            state = lay_out(plan.limits, plan.constraints, members, carried, size)
+            picks = select(pool, state, draws, trace)
+            if not finds_copies(copies, eligible, plan.copy_checks, picks, attempt, found):
+                break
+            members, attempt = with_copies(memberships, plan.copy_checks, found), attempt + 1
+        count_matches(eligible, members, len(plan.limits), plan.watches)
 
         added = entries_for(columns, eligible, picks, memberships, plan.sources, now, inputs.session_length)
         choices, unembedded = _summary(eligible, pool, picks)

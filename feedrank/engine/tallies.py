@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from feedrank.engine.eligibility.matching import EligibleCandidates
+from feedrank.engine.eligibility.eligible import EligibleCandidates
+from feedrank.engine.eligibility.facts import EXCLUDED, KEPT
 from feedrank.engine.history import (
     CREATOR_SERVED,
     ENTRY,
@@ -15,8 +16,8 @@ from feedrank.engine.items.columns import Columns, values_of
 from feedrank.jit import Array, allocating, inline, nonallocating
 from feedrank.jit.arrays import joined
 from feedrank.jit.keys import mix
-from feedrank.rules.compile.conditions import CREATOR, NO_COLUMN
-from feedrank.rules.compile.limits import FOR_A_TIME, FOR_THE_SESSION
+from feedrank.rules.compile.columns import CREATOR, NO_COLUMN
+from feedrank.rules.compile.limits import BY_IMPRESSIONS, FOR_A_TIME, FOR_THE_SESSION, NO_PREDICATE
 from feedrank.rules.model.scalars import MAX_WINDOW
 from feedrank.selection.constraints.layout import Carried, Memberships
 
@@ -27,15 +28,25 @@ MAX_MEMBERSHIPS = 5_000_000
 type Additions = tuple[Array, int, int]
 
 
+_LOW_HALF = 2**32 - 1
+_LINK_SECONDS = 86400  # how long after its slate an impression may still come
+
+
+@inline
+def link_of(high: int, low: int) -> int:
+    """Half of each key. A link has an item's fingerprint and its group. A group has its limit and itself."""
+    return (high & ~_LOW_HALF) | (low & _LOW_HALF)
+
+
 @nonallocating
 def _list_members(columns: Columns, eligible: EligibleCandidates, sources: Array, into: Memberships) -> int:
     """Writes as many as `into` has room for, and returns how many there are."""
-    (facts, matches, indices, _), count, room = eligible, 0, len(into.keys)
+    (facts, matches, indices, _, _), count, room = eligible, 0, len(into.keys)
     for index in range(len(indices)):
         into.starts[index] = count
         for limit in range(len(sources)):
             source = sources[limit]
-            if not matches[source.predicate, indices[index]]:
+            if source.predicate == NO_PREDICATE or not matches[source.predicate, indices[index]]:
                 continue
             if source.column == NO_COLUMN:
                 if count < room:
@@ -44,7 +55,9 @@ def _list_members(columns: Columns, eligible: EligibleCandidates, sources: Array
                 continue
             for value in values_of(columns, facts[indices[index]].row, source.column):
                 if count < room:
-                    into.limits[count], into.keys[count] = limit, mix(source.salt, value.key)
+                    key = mix(source.salt, value.key)
+                    into.limits[count] = limit
+                    into.keys[count] = link_of(source.salt, key) if source.memory == BY_IMPRESSIONS else key
                 count += value.key != 0
     into.starts[len(indices)] = count
     return count
@@ -114,6 +127,8 @@ def entries_for(
                 continue
             if source.memory == FOR_A_TIME:
                 tallies.append((key, int(np.ceil(now)) + source.seconds, TIMED_TALLY))
+            elif source.memory == BY_IMPRESSIONS:
+                tallies.append((link_of(fact.key, key), second + source.seconds + _LINK_SECONDS, TIMED_TALLY))
             elif source.memory == FOR_THE_SESSION:
                 tallies.append((key, place, SESSION_TALLY))
             else:
@@ -124,3 +139,24 @@ def entries_for(
         entries[number].key, entries[number].time, entries[number].kind = added
     both = joined(entries.view(np.uint8), keys.view(np.uint8))
     return both, len(served) * entries.itemsize, len(tallies) * entries.itemsize
+
+
+@allocating
+def count_matches(
+    eligible: EligibleCandidates, memberships: Memberships, limits: int, watches: Array
+) -> None:
+    """Adds to the plan's own counts, which spares each request handing them to Python."""
+    facts, members = eligible.facts, np.zeros(limits, np.int64)
+    for limit in memberships.limits:
+        members[limit] += 1
+    was_judged = np.empty(len(facts), np.bool_)
+    for index in range(len(facts)):
+        was_judged[index] = (facts[index].drop == KEPT) | (facts[index].drop == EXCLUDED)
+    for watch in watches:
+        if watch.predicate == NO_PREDICATE:
+            watch.matches += members[watch.limit]
+            continue
+        matched, count = eligible.matches[watch.predicate], 0
+        for index in range(len(facts)):
+            count += matched[index] & was_judged[index]
+        watch.matches += count

@@ -16,6 +16,17 @@ class TooManyDimensions(Exception):
     """Raised by compiled code, with the number of dimensions."""
 
 
+class TooManyComparisons(Exception):
+    """Raised by compiled code."""
+
+
+def too_many_comparisons() -> BadInput:
+    limits = f"{MAX_MULTIPLICATIONS:,} multiplications, or of 5,000,000 pairs of copies"
+    return BadInput(
+        "limit", f"dedupe is over the limit of {limits}; raise its similarity, or send fewer candidates"
+    )
+
+
 def _multiplications(plan: Plan, candidates: int, dimensions: int) -> int:
     """The worst case, in which laziness saves nothing."""
     size = min(plan.size, candidates)

@@ -62,6 +62,7 @@ class Request:
     record: bool
     personalize: bool
     explain: bool
+    event_counts: dict[str, int] | None = None  # set as it is served, for the items whose events rules count
 
 
 def decode_request(data: bytes | None, format: Format, received_at: float) -> Request:

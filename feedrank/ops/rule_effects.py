@@ -12,7 +12,7 @@ from feedrank.rules import Rules
 from feedrank.rules.compile.plan import Plan
 from feedrank.rules.model.rule_types.boost import Boost
 from feedrank.rules.model.rule_types.rule import Rule
-from feedrank.rules.model.where import Condition
+from feedrank.rules.model.terms import Condition
 from feedrank.service.batch import Answer
 from feedrank.service.service import Service
 
@@ -86,7 +86,7 @@ def _trial(service: Service, request: Request) -> Trial | None:
     for rule, without, marking in _probes(served.plan):
         other = service.preview(request, without) or served  # refused only if lifting the rule passes a limit
         binds = [item.id for item in slate.items] != [item.id for item in other.slate.items]
-        matches = binds or _has_marks(service.preview(request, marking), rule)
+        matches = binds or (rule.type != "dedupe" and _has_marks(service.preview(request, marking), rule))
         is_unmet = any(unmet.rule == rule.name for unmet in slate.unmet)
         rules[rule.name] = RuleTrial(matches, binds, is_unmet, other.slate)
     return Trial(request, slate, rules)

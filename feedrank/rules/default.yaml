@@ -9,3 +9,4 @@ novelty:
   creator: {penalty: 0.2, half_life: 1h}   # its creator was shown lately
 rules:
   - {name: creator-cap, type: quota, per: creator, max: 2, top: 10}
+  - {name: no-copies, type: dedupe, similarity: 0.97, soft: true}

@@ -13,9 +13,12 @@ from pydantic import BaseModel
 
 from feedrank.rules.model.layers import Experiment, Layer, RulesFile
 from feedrank.rules.model.policy import merge
-from feedrank.rules.model.where import ID_FIELDS, Condition
+from feedrank.rules.model.rule_types.quota import Share
+from feedrank.rules.model.schedule import Days, Hours
+from feedrank.rules.model.terms import ID_FIELDS, Condition, Operation, Term
+from feedrank.rules.readings import readings_of
 
-_ADDED_KEYS = ("scorer", "feed")
+_ADDED_KEYS = ("scorer", "feed", "formula", "vector", "days", "hours", "count", "items", "every")
 
 
 def digest_of(file: RulesFile) -> str:
@@ -57,15 +60,13 @@ def _dormant(file: RulesFile) -> list[object]:
 
 
 def _conditions(file: RulesFile) -> Iterator[Condition]:
-    for _, layer in file.layers():
-        for _, rule in layer.own_rules():
-            yield from (*rule.where, *rule.when)
-        for block in (layer.novelty, layer.exploration):
-            yield from block.where if block else ()
+    return (reading.condition for _, layer in file.layers() for reading in readings_of(layer))
 
 
 def _may_read_zoneless_times(condition: Condition) -> bool:
     """Apart from `published_at` against a fixed bound, for which files have been named without their zone."""
+    if condition.op == "number":
+        return True
     if condition.context is not None:
         return condition.operator.compares
     return condition.compares_times and condition.field != "published_at"
@@ -76,14 +77,27 @@ def _canonical(value: object, given_only: bool = False) -> object:
         known = value.model_fields_set if given_only else type(value).model_fields
         keys = [key for key in known if given_only or key not in _ADDED_KEYS or getattr(value, key)]
         return {key: _canonical(getattr(value, key), given_only) for key in keys}
+    if isinstance(value, Condition | Operation):
+        return _spelled(value)
+    if isinstance(value, Days | Hours | Share):
+        return list(map(str, vars(value).values()))
     if not isinstance(value, tuple):
         return value
-    if all(isinstance(each, Condition) for each in value):
+    if all(isinstance(each, Condition | Operation) for each in value):
         return sorted(map(_spelled, value))
     return [_canonical(each) for each in value]
 
 
-def _spelled(condition: Condition) -> str:
+def _spelled(condition: Term) -> str:
+    if isinstance(condition, Operation):
+        operands = [hashlib.sha256(_spelled(each).encode()).hexdigest() for each in condition.operands]
+        return json.dumps(
+            [
+                condition.op,
+                condition.constant,
+                sorted(operands) if condition.op in ("and", "or") else operands,
+            ]
+        )
     values = set(condition.values)
     if condition.field not in ID_FIELDS:
         values = {unicodedata.normalize("NFC", value.casefold()) for value in values}
@@ -92,4 +106,5 @@ def _spelled(condition: Condition) -> str:
         spelled.append(condition.bound_excess)
     if condition.compares_times and condition.field != "published_at":
         spelled.append("time")
+    spelled += [mark for mark in ("is_from_now", "is_strict", "is_of_request") if getattr(condition, mark)]
     return json.dumps(spelled)

@@ -5,36 +5,17 @@ from collections.abc import Collection, Iterator
 from feedrank.rules.model.blocks import Diversity
 from feedrank.rules.model.layers import Layer
 from feedrank.rules.model.policy import merge_blocks
-from feedrank.rules.model.rule_types.rule import Rule
 from feedrank.rules.model.scorers import fields_of
-from feedrank.rules.model.where import FLAG_FIELDS
+from feedrank.rules.model.terms import COUNT_FIELD, FLAG_FIELDS
 from feedrank.rules.parse.document import ParsedFile
 from feedrank.rules.problems import Finding, KeyPath, Problem, closest, shortened
+from feedrank.rules.readings import readings_of
 from feedrank.rules.ruleset import Rules
 from feedrank.selection.methods import spec_of
 
-type Reading = tuple[KeyPath, str]  # where a name is typed, and the name
+type Naming = tuple[KeyPath, str]  # where a name is typed, and the name
 
 _ALWAYS_KNOWN = ("id", "score", *FLAG_FIELDS)
-
-
-def _item_fields(part: object) -> Iterator[Reading]:
-    """Of a rule, or of a block that has `where`, `per` or `scorer`."""
-    for condition in getattr(part, "where", ()):
-        if condition.field not in _ALWAYS_KNOWN:
-            yield ("where", condition.field), "published_at" if condition.field == "age" else condition.field
-    if (per := getattr(part, "per", None)) and per != "id":
-        yield ("per",), per
-    yield from ((("scorer",), field) for field in fields_of(getattr(part, "scorer", None)))
-
-
-def _context_keys(rule: Rule) -> Iterator[Reading]:
-    """Those that it needs a value of."""
-    for condition in rule.when:
-        if condition.operator.reads_values:
-            yield ("when", condition.field), condition.field
-    for block in ("when", "where"):
-        yield from (((block, each.field), each.context) for each in getattr(rule, block) if each.context)
 
 
 def fields_lacking(rules: Rules, document: ParsedFile, found: Collection[str]) -> Iterator[Problem]:
@@ -48,28 +29,39 @@ def fields_lacking(rules: Rules, document: ParsedFile, found: Collection[str]) -
 
 def context_lacking(rules: Rules, document: ParsedFile, found: Collection[str]) -> Iterator[Problem]:
     for path, layer in rules.layers:
-        for index, rule in layer.own_rules():
-            for keys, name in _context_keys(rule):
-                if name not in found:
-                    cause = (
-                        f"no request gives {shortened(name)}" + ", so it applies to all" * rule.fails_closed
-                    )
-                    yield _lacking(document, (*path, "rules", index, *keys), cause, name, found)
+        for keys, condition, is_of_request, rule in readings_of(layer):
+            needed = [
+                condition.context,
+                condition.field if is_of_request and condition.operator.reads_values else None,
+            ]
+            for name in (
+                each for each in needed if each and each not in found and not each.startswith(COUNT_FIELD)
+            ):
+                cause = f"no request gives {shortened(name)}" + ", so it applies to all" * bool(
+                    rule and rule.fails_closed
+                )
+                yield _lacking(document, (*path, *keys), cause, name, found)
 
 
-def _item_fields_of(layer: Layer, diversity: Diversity | None) -> Iterator[Reading]:
+def _item_fields_of(layer: Layer, diversity: Diversity | None) -> Iterator[Naming]:
     """`diversity` is the layer's, with what it inherits."""
     if layer.diversity and diversity and diversity.method != "none" and diversity.strength:
         reads_topics = diversity.similarity == "topics" or spec_of(diversity.method).reads_topics
-        yield ("diversity",), "topics" if reads_topics else "embedding"
+        yield ("diversity",), "topics" if reads_topics else diversity.vector or "embedding"
     if layer.freshness:
         yield ("freshness",), "published_at"
     if layer.exploration and layer.exploration.max_age is not None:
         yield ("exploration", "max_age"), "published_at"
-    for block in ("scores", "novelty", "exploration"):
-        yield from (((block, *keys), name) for keys, name in _item_fields(getattr(layer, block)))
-    for index, rule in enumerate(layer.rules):
-        yield from ((("rules", index, *keys), name) for keys, name in _item_fields(rule))
+    for keys, condition, is_of_request, _ in readings_of(layer):
+        if not (is_of_request or condition.field in _ALWAYS_KNOWN or condition.field.startswith(COUNT_FIELD)):
+            yield keys, "published_at" if condition.field == "age" else condition.field
+    groupings: list[tuple[KeyPath, str | None]] = [
+        (("rules", index, "per"), rule.grouped_by) for index, rule in layer.own_rules()
+    ]
+    if layer.scores:
+        groupings.append((("scores", "per"), layer.scores.per))
+        yield from ((("scores", "scorer"), field) for field in fields_of(layer.scores.scorer))
+    yield from ((keys, per) for keys, per in groupings if per and per != "id")
 
 
 def _lacking(document: ParsedFile, path: KeyPath, cause: str, name: str, found: Collection[str]) -> Problem:

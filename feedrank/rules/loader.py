@@ -5,6 +5,7 @@ from importlib.resources import files
 from pathlib import Path
 from typing import Any
 
+from feedrank.rules.lists import ListSource, files_in
 from feedrank.rules.parse.document import MAX_BYTES, ParsedFile
 from feedrank.rules.parse.mapping_reader import read_mapping
 from feedrank.rules.parse.yaml_reader import read_yaml
@@ -37,22 +38,24 @@ def read_text(path: Path) -> str:
         ) from None
 
 
-def parse_rules(text: str, source: str = "rules") -> Rules:
-    """`source` names the text in problems."""
-    return Rules(validate(parse_document(text, source)))
+def parse_rules(text: str, source: str = "rules", lists: ListSource | None = None) -> Rules:
+    """`source` names the text in problems. Unless `lists` reads them, list files are looked for beside it."""
+    return _checked(parse_document(text, source), lists or files_in(Path(source).parent))
+
+
+def _checked(document: ParsedFile, lists: ListSource) -> Rules:
+    return Rules(*validate(document, lists), document)
 
 
 def parse_document(text: str, source: str) -> ParsedFile:
     if len(text.encode(errors="replace")) > MAX_BYTES:
-        raise _unreadable(
-            source, "over the limit of 1 MB", "flag items in the catalogue instead of listing ids"
-        )
+        raise _unreadable(source, "over the limit of 1 MB", "move long lists to files, under lists:")
     return read_yaml(text, source)
 
 
 def rules_from_mapping(mapping: Mapping[str, Any]) -> Rules:
     """Takes the file's keys. Dates, datetimes and timedeltas may stand in for their text."""
-    return Rules(validate(read_mapping(mapping, "rules")))
+    return _checked(read_mapping(mapping, "rules"), files_in(Path()))
 
 
 def _unreadable(source: str, cause: str, fix: str) -> RulesError:

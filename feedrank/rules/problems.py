@@ -40,12 +40,14 @@ class RulesError(ValueError):
 
 
 class Mistake(ValueError):
-    """A bad value, raised by code that does not know where in the file it stands."""
+    """A bad value, raised by code that does not know where in the file it stands.
 
-    def __init__(self, cause: str, fix: str) -> None:
+    `offset` is how many characters into the value the mistake lies.
+    """
+
+    def __init__(self, cause: str, fix: str, offset: int | None = None) -> None:
         super().__init__(cause, fix)
-        self.cause = cause
-        self.fix = fix
+        self.cause, self.fix, self.offset = cause, fix, offset
 
 
 class Finding(NamedTuple):
@@ -59,6 +61,7 @@ class Finding(NamedTuple):
     fix: str
     on_key: bool = False
     related: KeyPath | None = None
+    offset: int | None = None  # in characters, within the value
 
 
 def within(path: KeyPath, findings: Iterable[Finding]) -> Iterator[Finding]:

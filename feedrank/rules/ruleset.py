@@ -1,12 +1,17 @@
 """A checked rules file, ready to serve."""
 
+import math
+from collections.abc import Mapping
 from datetime import tzinfo
 
 from feedrank.messages.values import fold
+from feedrank.rules.checks.implication import covers
 from feedrank.rules.digest import digest_of
+from feedrank.rules.lists import ListFile
 from feedrank.rules.model.layers import Experiment, RulesFile
 from feedrank.rules.model.policy import Policy, merge
 from feedrank.rules.model.rule_types.rule import Rule
+from feedrank.rules.parse.document import ParsedFile
 
 _MOST_REMEMBERED = 1024
 
@@ -14,7 +19,10 @@ _MOST_REMEMBERED = 1024
 class Rules:
     """`digest` is the slates' `rules_version`. `surfaces` holds the names as typed."""
 
-    def __init__(self, file: RulesFile) -> None:
+    def __init__(
+        self, file: RulesFile, list_files: Mapping[ListFile, tuple[str, ...]], document: ParsedFile
+    ) -> None:
+        self.list_files, self.document = list_files, document
         self.digest: str = digest_of(file)
         self.surfaces: tuple[str, ...] = tuple(file.surfaces)
         self.experiments: tuple[Experiment, ...] = file.experiments
@@ -46,15 +54,17 @@ class Rules:
         """Of the base and of every override, in the order of the file, also those that are switched off."""
         return [rule for _, layer in self.layers for _, rule in layer.own_rules()]
 
-    def exclusions_lost_in(self, new: Rules) -> list[str]:
-        """The names of those that `new` lacks or has changed, on any surface or in any experiment."""
+    def exclusions_lost_in(self, new: Rules, now: float = -math.inf) -> list[str]:
+        """The names of those that may keep out less in `new` from `now` on, for any request."""
         scopes: list[tuple[str | None, tuple[str, ...]]] = [(each, ()) for each in (None, *self.surfaces)]
         scopes += [(None, (each.label,)) for each in self.variants]
         names = (
             rule.name
             for scope in scopes
             for rule in self.resolve(*scope).rules
-            if rule.is_exclusion and rule not in new.resolve(*scope).rules
+            if rule.is_exclusion
+            and not (rule.ends is not None and rule.ends <= now)
+            and not any(covers(other, rule, now) for other in new.resolve(*scope).rules)
         )
         return list(dict.fromkeys(names))
 

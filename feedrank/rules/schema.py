@@ -8,11 +8,12 @@ from pydantic_core import CoreSchema, core_schema
 from feedrank.rules.model.base import Model
 from feedrank.rules.model.blocks import OFF_WORDS, off_is_null
 from feedrank.rules.model.durations import DURATION_SCHEMA
-from feedrank.rules.model.layers import RulesFile, null_is_no_entries, null_is_no_keys
+from feedrank.rules.model.layers import ListInFile, RulesFile, null_is_no_entries, null_is_no_keys
 from feedrank.rules.model.operators import COMPARISONS
 from feedrank.rules.model.rule_types import RULE_TYPES
 from feedrank.rules.model.rule_types.rule import Switch
 from feedrank.rules.model.scalars import FLAG_SCHEMA, TEXT_SCHEMA, any_case
+from feedrank.rules.model.where import GROUPS
 
 _Schema = dict[str, Any]
 
@@ -36,10 +37,19 @@ class _AsTyped(GenerateJsonSchema):
 
 def json_schema() -> _Schema:
     entries: list[type[Model]] = [*RULE_TYPES.values(), Switch]
-    models: list[type[Model]] = [RulesFile, *entries]
+    models: list[type[Model]] = [RulesFile, ListInFile, *entries]
     _, generated = models_json_schema([(model, "validation") for model in models], schema_generator=_AsTyped)
     definitions = _linked(generated["$defs"])
-    del definitions["Condition"]  # the normalised form, which nobody types
+    for name in (
+        "Condition",
+        "Operation",
+        "Term",
+        "Terms",
+        "KeyPath",
+        "Days",
+        "Hours",
+    ):  # nobody types these forms
+        definitions.pop(name, None)
     for name in ("Scores", "Diversity"):
         block = definitions[name]
         definitions[name] = {"anyOf": [block, block["properties"]["method"]]}
@@ -81,8 +91,14 @@ def _operators(bound: _Schema, what: str) -> _Schema:
 def _condition_definitions() -> _Schema:
     values = [TEXT_SCHEMA, {"type": "array", "items": TEXT_SCHEMA}]
     context = {"context": TEXT_SCHEMA | {"description": "The value of this key in the request's context."}}
-    negation = {"not": {"anyOf": [*values, _ref("Context")], "description": "None of these, or missing."}}
-    comparisons = _operators({"type": ["number", "string"], "pattern": r"^[-+.\d]"}, "number or date")
+    listed = {"in_list": TEXT_SCHEMA | {"description": "Is one of the values of this list."}}
+    words = {
+        "contains": {"anyOf": [*values, _block(listed)], "description": "Has one of these words or phrases."}
+    }
+    others = [*values, _ref("Context"), _block(listed), _block(words)]
+    negation = {"not": {"anyOf": others, "description": "None of these, or missing."}}
+    bound = {"type": ["number", "string"], "pattern": r"^([-+.\d]|[nN][oO][wW])"}
+    comparisons = _operators(bound, "number, date or now")
     flag = {"anyOf": [FLAG_SCHEMA, _block({"not": FLAG_SCHEMA})]}
     item_fields = {
         "id": _ref("Test") | {"description": "The item's id."},
@@ -91,10 +107,17 @@ def _condition_definitions() -> _Schema:
         "seen": flag | {"description": "Whether the user has had an impression of it, or clicked it."},
     }
     request_fields = {"surface": _ref("Test") | {"description": "The request's surface."}}
-    fields = {"type": ["object", "null"], "additionalProperties": _ref("Test")}
+    fields = {"type": ["object", "string", "null"], "additionalProperties": _ref("Test")}
     return {
         "Context": _block(context),
-        "Test": {"anyOf": [*values, _block(comparisons | negation | context)]},
-        "Where": fields | {"properties": item_fields},
-        "When": fields | {"properties": request_fields},
+        "List": {"anyOf": [values[1], _ref("ListInFile")]},
+        "Test": {"anyOf": [*values, _block(comparisons | negation | context | listed | words)]},
+        "Where": fields | {"properties": item_fields | _groups("Where")},
+        "When": fields | {"properties": request_fields | _groups("When")},
     }
+
+
+def _groups(shape: str) -> _Schema:
+    forms = [{"type": "array", "items": _ref(shape)}, _ref(shape), _ref("Test")]
+    meanings = "At least one of these holds.", "Each of these holds.", "Not one of these holds."
+    return {name: {"anyOf": forms, "description": text} for name, text in zip(GROUPS, meanings, strict=True)}

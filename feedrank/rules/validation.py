@@ -7,24 +7,50 @@ from typing import Any
 from pydantic import ValidationError
 
 from feedrank.rules.checks import contradictions
+from feedrank.rules.lists import ListFile, ListSource
 from feedrank.rules.model.base import findings_of
 from feedrank.rules.model.dates import read_zone
-from feedrank.rules.model.layers import RulesFile
+from feedrank.rules.model.file_context import FileContext
+from feedrank.rules.model.layers import RulesFile, read_list_entry
 from feedrank.rules.parse.document import ParsedFile
 from feedrank.rules.problems import Finding, Mistake, Problem, RulesError, closest, quoted, shortened
 
 
-def validate(document: ParsedFile) -> RulesFile:
+def validate(document: ParsedFile, source: ListSource) -> tuple[RulesFile, dict[ListFile, tuple[str, ...]]]:
+    """Also returns the lists that are in files."""
     data = document.root.value
     if not isinstance(data, dict):
         raise RulesError([document.locate(_not_a_rules_file(data))])
+    lists, in_files, unread = _lists(data.get("lists"), source)
     try:
-        file = RulesFile.model_validate(data, context=_zone(data))
+        file = RulesFile.model_validate(data, context=FileContext(_zone(data), lists))
     except ValidationError as error:
-        raise RulesError(_problems(document, list(findings_of(error)))) from None
-    if problems := _problems(document, list(contradictions(file))):
+        raise RulesError(_problems(document, [*unread, *findings_of(error)])) from None
+    if problems := _problems(document, unread or list(contradictions(file))):
         raise RulesError(problems)
-    return file
+    return file, in_files
+
+
+def _lists(
+    block: object, source: ListSource
+) -> tuple[dict[str, tuple[str, ...]], dict[ListFile, tuple[str, ...]], list[Finding]]:
+    """(by name, those in files, why any file cannot be read). The model reports other mistakes."""
+    lists, in_files, unread = dict[str, tuple[str, ...]](), {}, []
+    for name, typed in block.items() if isinstance(block, dict) else ():
+        lists[name] = ()
+        try:
+            entry = read_list_entry(typed)
+        except ValueError:
+            continue
+        if isinstance(entry, tuple):
+            lists[name] = entry
+            continue
+        listed = ListFile(name, entry.file, entry.column)
+        try:
+            lists[name] = in_files[listed] = source(listed)
+        except Mistake as mistake:
+            unread.append(Finding(("lists", name, "file"), mistake.cause, mistake.fix))
+    return lists, in_files, unread
 
 
 def _not_a_rules_file(data: object) -> Finding:

@@ -8,9 +8,8 @@ from typing import NamedTuple
 import numpy as np
 
 from feedrank.engine.history import History
-from feedrank.engine.rerank import Result, barred_now, rerank
+from feedrank.engine.rerank import Result, barred_now, other_keys, rerank
 from feedrank.engine.rulebook import ChosenPlan, Rulebook
-from feedrank.engine.scoring.pooling import remembered_keys
 from feedrank.jit import Array
 from feedrank.messages import BadInput, Request, Slate, pack
 from feedrank.messages.errors import over_limit
@@ -138,9 +137,17 @@ class RequestBatch:
         """Looks each request's candidates up in its user's archive, if there is one that the rules read."""
         rulebook, visits = self._setup.rulebook, dict[User, list[Visit]]()
         for user, visit in pairs:
-            visit.recalled = b""
-            if user.recent.archive != NO_ARCHIVE and visit.is_personal and any(rulebook.horizons):
+            visit.recalled, visit.archived_events = b"", None
+            if (
+                user.recent.archive != NO_ARCHIVE
+                and visit.is_personal
+                and (any(rulebook.horizons) or rulebook.counted_types)
+            ):
                 visits.setdefault(user, []).append(visit)
+        for user in visits if rulebook.counted_types else ():
+            events = self._setup.users.archived_events(user, rulebook.counted_types)
+            for visit in visits[user]:
+                visit.archived_events = events
         for user, words in self._setup.users.with_archives(list(visits)) if visits else ():
             for visit in visits[user]:
                 keys = visit.request.candidates.keys
@@ -156,7 +163,13 @@ class RequestBatch:
 
     def _prepare(self, user: User, visit: Visit) -> _Prepared:
         (session, surface), rulebook = visit.session_before(user), self._setup.rulebook
-        choice = rulebook.choose(visit.request, surface.page_of(visit.request) == 1)
+        request, is_first_page = visit.request, surface.page_of(visit.request) == 1
+        visit.count_events(user, rulebook)
+        choice = rulebook.choose(request, is_first_page)
+        if rulebook.counts_positions:
+            choice = rulebook.choose(
+                request, is_first_page, surface.positions_before(request, choice.plan.size)
+            )
         if self._plan:
             choice = choice._replace(plan=self._plan)
         return session, surface, visit.history(user, rulebook, choice, session, surface), choice
@@ -167,8 +180,7 @@ class RequestBatch:
             yield stored.keys
         elif self._setup.rulebook.looks_beyond_candidates or self._plan:
             _, _, history, (plan, _, _) = self._prepared[visit] = self._prepare(user, visit)
-            yield plan.pinned_keys
-            yield from remembered_keys(history, plan)
+            yield from other_keys(visit.request, history, plan)
 
     def _answer(self, user: User, visit: Visit, guards_session: bool) -> Answer | BadInput:
         try:
@@ -181,7 +193,8 @@ class RequestBatch:
             return refusal
 
     def _repeat(self, user: User, visit: Visit, stored: StoredSlate) -> Answer:
-        screening, rulebook = replace(visit.request, size=0, explain=False), self._setup.rulebook
+        visit.count_events(user, rulebook := self._setup.rulebook)
+        screening = replace(visit.request, size=0, explain=False)
         choice = rulebook.choose(screening, False)
         history = visit.history(user, rulebook, choice, NEW_SESSION, NEW_SURFACE)
         barred = barred_now(screening, self._setup.cache.table, history, choice.plan, stored.keys)

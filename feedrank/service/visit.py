@@ -5,7 +5,9 @@ import numpy as np
 from feedrank.engine.history import FOLLOWS, TIMED_TALLY, History
 from feedrank.engine.rerank import Result
 from feedrank.engine.rulebook import ChosenPlan, Rulebook
+from feedrank.jit import Array
 from feedrank.messages import Request
+from feedrank.messages.event_types import EVENT_TYPES
 from feedrank.state.keys import private_session_digest, repeat_digest, request_digest, session_digest
 from feedrank.state.users.choices import choice_entries
 from feedrank.state.users.ledger import chosen, read_entries
@@ -65,6 +67,8 @@ class Visit:
         if self._reads_caps:
             self.names.append(own.caps)
         self.recalled = b""  # the entries that the archive has for its candidates
+        self.archived_events: Array | None = None  # of the types that rules count, if the user has an archive
+        self._counted = _NO_ENTRIES
 
     def stored_slate(self, user: User) -> StoredSlate | None:
         for key in self._slate_keys:
@@ -84,6 +88,26 @@ class Visit:
         for value in filter(None, map(user.read, self._session_keys)):
             return read_session(value).before(self.request, user.retention.session)
         return NEW_SESSION, NEW_SURFACE
+
+    def count_events(self, user: User, rulebook: Rulebook) -> None:
+        """Before its plan is chosen, since a `when` may ask how often the user did something to one item."""
+        if not rulebook.counted_types:
+            return
+        if self.is_personal:
+            self._counted = (
+                read_entries(user.recent.entries) if self.archived_events is None else self.archived_events
+            )
+        counted, oldest = self._counted, self.request.history_time - user.retention.history
+        self.request.event_counts = {
+            name: int(
+                np.count_nonzero(
+                    (counted["key"] >> 32 == key >> 32)
+                    & (counted["kind"] == EVENT_TYPES[type].code)
+                    & (counted["time"] >= oldest)
+                )
+            )
+            for name, (type, key) in rulebook.counted_items.items()
+        }
 
     def history(
         self, user: User, rulebook: Rulebook, choice: ChosenPlan, session: Session, surface: Surface
@@ -107,6 +131,7 @@ class Visit:
             read_entries(tallies) if tallies else _NO_ENTRIES,
             surface.length,
             surface.tail,
+            self._counted,
         )
 
     def record(

@@ -43,7 +43,7 @@ def _rehearse(method: str) -> None:
     rules = {
         "version": 1,
         "diversity": {"method": method, "similarity": "topics", "window": 2},
-        "scores": "rank",
+        "scores": {"method": "rank", "formula": "score + default(context.lift, 0)"},
         "novelty": {"similar": {"penalty": 0.1}},
         "exploration": {"positions": [2]},
         "rules": [
@@ -54,7 +54,9 @@ def _rehearse(method: str) -> None:
                 "max": 1,
                 "where": {"n": {"lt": 1}},
                 "when": {"surface": {"not": "x"}},
-            }
+            },
+            {"name": "copies", "type": "dedupe", "against": "seen"},
+            {"name": "frequency", "type": "quota", "max": 9, "over": "1d", "count": "impressions"},
         ],
     }
     store, options, rulebook = MemoryStore(), Options(), Rulebook(rules_from_mapping(rules))

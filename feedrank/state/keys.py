@@ -117,6 +117,7 @@ class Keys:
         self.integrity = self.item_changes + b":integrity"  # on the node that every batch reads anyway
         self.count_changes = self.root + b":{count-changes}"
         self.migrated_slates = self.namespace + b":v2:migrated-slates"  # there for as long as any of them is
+        self.item_prefix = self.root + b":item:"
         self._item = self.root.replace(b"%", b"%%") + b":item:{%016x}"
 
     def user(self, owner: str) -> UserKeys:

@@ -268,6 +268,7 @@ class BatchLoop:
         if (extents := self._survey.extents) is not None:
             self._survey.extents = None
             self._note_topics()
+            self._metrics.count_rules()
             if self.inbox.is_assigned:
                 self._lag.note(extents, self.outbox.silent_seconds)
 

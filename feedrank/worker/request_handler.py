@@ -9,11 +9,13 @@ from feedrank.messages import BadInput, Request, decode_request
 from feedrank.ops.dead_letters import REPLAY_HEADER
 from feedrank.service import Answer, Service
 from feedrank.service.refusals import as_bad_input, decoded, results_of
+from feedrank.state.request_sample import RequestSample
 from feedrank.worker.batch_limits import WorkLimit, work_of
 from feedrank.worker.health.metrics import Metrics
 from feedrank.worker.kafka.topics import AnswerTopics
 from feedrank.worker.outgoing import Caller, OutgoingRecord, RecordBuilder, undeliverable
 from feedrank.worker.replies import Route, reply_route
+from feedrank.worker.sampler import Sampler
 from feedrank.worker.settings import WorkerSettings
 from feedrank.worker.slate_size_guard import Asked, SlateSizeGuard
 
@@ -31,6 +33,7 @@ class RequestHandler:
         self._service, self._settings, self._builder, self._metrics = service, settings, builder, metrics
         self._compacted, self._partition_count = topics.compacted, partition_count
         self._size_guard, self._limit = SlateSizeGuard(service, topics.limits), WorkLimit()
+        self._sampler = Sampler(RequestSample(service.store, service.keys)) if settings.keep_sample else None
         self._oldest = settings.max_request_age or service.options.retention.slate
 
     def handle(self, waiting: Iterable[Record], degraded: bool) -> tuple[list[Record], list[OutgoingRecord]]:
@@ -53,6 +56,8 @@ class RequestHandler:
         self._metrics.count_slates([each for each in answers if not isinstance(each, BadInput)])
         self._metrics.count_cache(self._service.cache)
         self._metrics.count_forgotten(self._service.users.dropped)
+        if self._sampler and not degraded:
+            self._sampler.offer(each for _, each in read if isinstance(each, Request))
         return [caller.record for caller, _ in read], outgoing
 
     def _rerank_degraded(self, asked: Sequence[Asked]) -> list[Answer | BadInput]:

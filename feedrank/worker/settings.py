@@ -44,6 +44,7 @@ class WorkerSettings(StoreSettings, KafkaSecurity, ReplySettings):
     # None is the slate lifetime, after which a request can no longer be told from its repeat.
     max_request_age: float | None = Field(default=None, gt=0)
     watchdog: float = Field(default=120, ge=1, le=86400)
+    keep_sample: bool = True
     http_host: str = Field(default="127.0.0.1", pattern=r"^[A-Za-z0-9._:-]+$")
     # 0 is any free port, so that workers on one host never clash by default.
     http_port: int = Field(default=0, ge=0, le=65535)

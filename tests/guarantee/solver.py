@@ -19,11 +19,12 @@ def _solve(case, length, counts, maximise=False):
         model.add_exactly_one(placed[item][position] for item in items)
     for item in items:
         model.add_at_most_one(placed[item])
-    for members, positions, least, most in counts:
-        if least > min(len(members), len(positions)):
+    for cells, least, most in counts:
+        possible = min(len(cells), len(frozenset().union(*(members for members, _ in cells))))
+        if least > possible:
             return None
-        if least or most < min(len(members), len(positions)):
-            total = cp_model.LinearExpr.sum([placed[i][p] for i in members for p in positions])
+        if least or most < possible:
+            total = cp_model.LinearExpr.sum([placed[i][p] for members, p in cells for i in members])
             model.add_linear_constraint(total, least, most)
     if maximise:
         model.maximize(sum(round(case.candidates[i]["score"] * 1e5) * sum(placed[i]) for i in items))

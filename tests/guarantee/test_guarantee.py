@@ -26,11 +26,12 @@ def best_by_exhaustion(case):
         slates = permutations(range(len(case.candidates)), length)
         if slates := [slate for slate in slates if not any(count.missed_by(slate) for count in hard)]:
             break
-    wishes = meaning.wishes(case, length)
+    wishes, buried = meaning.wishes(case, length), meaning.buried(case)
 
     def order(slate):
         misses = [wish.missed_by(slate) for wish in wishes]
-        return [miss > 0 for miss in misses], misses, [-case.candidates[index]["score"] for index in slate]
+        gains = [(index in buried, -case.candidates[index]["score"]) for index in slate]
+        return [miss > 0 for miss in misses], misses, gains
 
     return list(min(slates, key=order))
 
@@ -38,6 +39,11 @@ def best_by_exhaustion(case):
 def test_small_cases_get_exactly_the_slate_that_exhaustion_finds():
     for seed in range(150):
         case = make_case(seed, candidates=(5, 7), sizes=(3, 4))
+        # How nearly a rule about pairs is met has no one measure, so here they are hard.
+        rules = [
+            rule | {"soft": False} if rule["type"] in ("separate", "dedupe") else rule for rule in case.rules
+        ]
+        case = case._replace(rules=rules)
         assert serve(case)[0] == best_by_exhaustion(case), seed
 
 
@@ -45,8 +51,8 @@ def test_small_cases_get_exactly_the_slate_that_exhaustion_finds():
 def test_the_method_does_not_change_which_rules_are_met(method):
     for seed in range(200, 225):
         case = make_case(seed)
-        for number, candidate in enumerate(case.candidates):
-            candidate |= {"topics": candidate["tags"], "embedding": [1, number % 3, number % 5, number % 7]}
+        for candidate in case.candidates:
+            candidate["topics"] = candidate["tags"]
         plain, _, _ = serve(case)
         slate, answer, _ = serve(case, diversity={"method": method, "strength": 0.7})
         assert len(slate) == len(plain) and not meaning.breaks_a_hard_rule(case, slate)
@@ -80,13 +86,17 @@ def test_another_process_gives_the_same_slates(pytestconfig):
     assert other.stdout.strip() == str(here["slates"])
 
 
-def test_hard_windows_and_session_caps_hold_across_pages():
+def test_hard_rules_hold_across_pages():
     for seed in range(60):
         case = make_case(seed, candidates=(30, 80), sizes=(3, 5, 8))
-        caps = [rule for rule in case.rules if "max" in rule and "min" not in rule and "top" not in rule]
+        caps = [
+            rule for rule in case.rules if type(rule.get("max")) is int and not {"min", "top"} & set(rule)
+        ]
+        caps += [rule for rule in case.rules if rule["type"] == "dedupe" or type(rule.get("gap")) is int]
         caps = [rule | {"soft": False} for rule in caps]
-        across = [rule if "window" in rule else rule | {"over": "session"} for rule in caps]
-        reranker, shown = Reranker(case._replace(rules=across).file()), []
+        carried = {"quota": {"over": "session"}, "dedupe": {"against": "session"}, "separate": {}}
+        across = [rule if "window" in rule else rule | carried[rule["type"]] for rule in caps]
+        reranker, shown = Reranker(case._replace(rules=across).file(), case.candidates), []
         for page in range(4):
             answer = reranker.rerank({"request_id": page, "session_id": "s", "candidates": case.candidates})
             shown += [item["source_rank"] - 1 for item in answer["items"]]

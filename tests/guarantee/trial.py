@@ -34,7 +34,7 @@ def judge(seeds, optimise_every=10):
         counts["budget ended"] += any("budget" in entry["reason"] for entry in answer["unmet"])
         if len(slate) == case.size and not missed:
             counts["found"] += 1
-            if seed % optimise_every == 0:
+            if seed % optimise_every == 0 and not meaning.buried(case):
                 with suppress(solver.Undecided):
                     total = sum(case.candidates[index]["score"] for index in slate)
                     shares.append(total / solver.best_total_score(case))

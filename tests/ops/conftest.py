@@ -4,6 +4,8 @@ from contextlib import closing
 
 import pytest
 
+from feedrank.state.format_version import FormatCheck
+from feedrank.state.settings import StoreSettings
 from feedrank.worker import prepare_topics
 from tests.worker.client import Client
 from tests.worker.conftest import fresh_settings
@@ -24,6 +26,13 @@ def namespace(redis_url, monkeypatch):
     monkeypatch.setenv("FEEDRANK_REDIS_URL", redis_url)
     monkeypatch.setenv("FEEDRANK_NAMESPACE", name)
     return name
+
+
+@pytest.fixture
+def used_namespace(namespace):
+    with closing(StoreSettings().open_store()) as store:
+        FormatCheck(store, namespace).check()
+    return namespace
 
 
 @pytest.fixture

@@ -38,6 +38,7 @@ def test_flags_what_the_data_lacks_and_nothing_else(data):
         "2:1: no item has the field published_at",
         '4:35: rule "cap": no item has the field clutser: did you mean cluster?',
         '5:57: rule "court": no request gives contry, so it applies to all: did you mean country?',
+        '8:3: no request has the surface "search"',
         "8:12: no item has the field topics",
     ]
     assert (result.exit_code, feedrank(*data, "--strict").exit_code) == (0, 1)

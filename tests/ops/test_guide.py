@@ -66,7 +66,7 @@ def follow(section, topic_prefix):
 @pytest.fixture
 def two_workers(client):
     Path("first.yaml").write_text(FIRST_RULES)
-    assert feedrank("rules", "publish", "first.yaml", "--author", "deploy").exit_code == 0
+    assert feedrank("rules", "publish", "first.yaml", "--author", "deploy", "--yes").exit_code == 0
     client.send(client.topics.items, *MENU)
     with ExitStack() as stack:
         for name in ("a.log", "b.log"):
@@ -103,9 +103,12 @@ def test_a_new_operator_caps_a_creator_on_two_live_workers_and_rolls_back(client
 
 @pytest.mark.parametrize("task", TASKS, ids=lambda task: task.partition("\n")[0])
 def test_each_task_passes_its_test_and_fails_it_without_its_rules(task):
-    (_, rules), (_, tests) = blocks(task)
+    *sheets, (_, rules), (_, tests) = blocks(task)
+    for _, sheet in sheets:
+        Path("blocked.csv").write_text(sheet)
     Path("rules.yaml").write_text(rules)
-    Path("rules.test.yaml").write_text(tests)
+    Path("rules.test.yaml").write_text(tests, "utf-8")
+    assert feedrank("rules", "check", "rules.yaml", "--strict").exit_code == 0
     result = feedrank("rules", "test", "rules.yaml")
     assert result.exit_code == 0, result.output
     Path("rules.yaml").write_text("timezone: Europe/Oslo\n")

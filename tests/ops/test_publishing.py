@@ -4,7 +4,7 @@ from pathlib import Path
 import pytest
 
 from feedrank.ops.releases.following import RulesFollower
-from feedrank.ops.releases.publishing import NotPublished, Publisher
+from feedrank.ops.releases.publishing import Draft, NotPublished, Publisher
 from feedrank.rules import RulesError, load_rules, parse_rules
 from feedrank.service import Service
 from feedrank.state.keys import Keys
@@ -13,7 +13,7 @@ from feedrank.state.releases import KEPT_RELEASES, Release, Releases
 from feedrank.state.settings import StoreSettings
 from feedrank.state.store import FOREVER, StoreUnavailable, Write, replacing
 from feedrank.state.worker_registry import REGISTRATION_SECONDS, Registration, WorkerRegistry
-from tests.ops.commands import feedrank
+from tests.ops.commands import feedrank, live, publish
 from tests.worker.client import wait_until
 
 KEYS = Keys("feedrank")
@@ -37,16 +37,7 @@ class Follower:
 
 
 def put(store, size):
-    return Publisher(Releases(store, KEYS)).publish(f"size: {size}\n", "ann")
-
-
-def publish(text, *flags, author="ann"):
-    Path("rules.yaml").write_text(text)
-    return feedrank("rules", "publish", "rules.yaml", "--author", author, *flags)
-
-
-def live():
-    return feedrank("rules", "history", "--show", "live").stdout
+    return Publisher(Releases(store, KEYS)).publish(Draft.of(f"size: {size}\n"), "ann")
 
 
 def test_a_worker_serves_the_default_until_rules_are_published():
@@ -93,9 +84,9 @@ def test_an_outage_changes_nothing(monkeypatch):
 def test_of_two_who_publish_at_once_the_second_is_told():
     releases = Releases(MemoryStore(), KEYS)
     first, second = Publisher(releases), Publisher(releases)
-    first.publish("size: 1", "ann")
+    first.publish(Draft.of("size: 1"), "ann")
     with pytest.raises(NotPublished, match="same moment"):
-        second.publish("size: 2", "bo")
+        second.publish(Draft.of("size: 2"), "bo")
     assert Publisher(releases).live.text == "size: 1"
 
 
@@ -123,7 +114,7 @@ def test_a_silent_worker_leaves_the_registry():
     assert rosters[0].present() == [Registration("w1", "new")]
 
 
-def test_rules_that_fail_their_check_or_their_tests_are_not_published(namespace):
+def test_rules_that_fail_their_check_or_their_tests_are_not_published(used_namespace):
     assert "did you mean size" in publish("sise: 1\n").stderr
     Path("rules.test.yaml").write_text("tests: [{name: two, items: [a, b], expect: {length: 2}}]")
     assert publish("size: 1\n").exit_code == 1
@@ -132,7 +123,7 @@ def test_rules_that_fail_their_check_or_their_tests_are_not_published(namespace)
     assert "already live: release 1" in publish("size: 1\n", "--skip-tests").stdout
 
 
-def test_a_stale_copy_does_not_undo_someone_elses_change(namespace):
+def test_a_stale_copy_does_not_undo_someone_elses_change(used_namespace):
     theirs = "size: 1\nrules: [{name: takedown, type: exclude, where: {id: a}}]\n"
     publish("size: 1\n")
     publish(theirs, "--replaces", 1, author="bo")
@@ -142,11 +133,14 @@ def test_a_stale_copy_does_not_undo_someone_elses_change(namespace):
     assert "exclusions removed or changed: takedown" in refused.stdout
     assert publish("size: 2\n", "--replaces", 1).exit_code == 1
     assert live() == theirs
-    assert publish("size: 2\n", "--replaces", 2).exit_code == 0
+    assert publish("size: 2\n", "--yes").exit_code == 1
+    assert "lifts all or part of the exclusion takedown" in publish("size: 2\n", "--replaces", 2).stderr
+    assert live() == theirs
+    assert publish("size: 2\n", "--replaces", 2, "--yes").exit_code == 0
     assert live() == "size: 2\n"
 
 
-def test_each_rollback_goes_further_back(namespace):
+def test_each_rollback_goes_further_back(used_namespace):
     assert "no rules have been published" in feedrank("rules", "rollback").stderr
     for size in (1, 2, 3):
         publish(f"size: {size}\n")
@@ -155,7 +149,7 @@ def test_each_rollback_goes_further_back(namespace):
         assert live() == f"size: {size}\n"
 
 
-def test_history_has_author_note_and_diff_as_plain_text(namespace):
+def test_history_has_author_note_and_diff_as_plain_text(used_namespace):
     publish("size: 1\n", author="\x1b[2Jann")
     publish("size: 2 # \u202e\n", "-m", "more\x1b[0m", author="\x1b[2Jann")
     shown = feedrank("rules", "history", color=True).stdout
@@ -165,7 +159,8 @@ def test_history_has_author_note_and_diff_as_plain_text(namespace):
     assert r"+size: 2 # \u202e" in shown
 
 
-def test_publish_names_the_workers_that_loaded_it_and_those_that_did_not(namespace):
+def test_publish_names_the_workers_that_loaded_it_and_those_that_did_not(used_namespace):
+    namespace = used_namespace
     store = StoreSettings().open_store()
     Path("own.yaml").write_text("size: 7\n")
     fleet = Follower(store, namespace=namespace, name="fleet")

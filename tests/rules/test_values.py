@@ -3,7 +3,7 @@ from datetime import UTC, datetime, timedelta
 import pytest
 
 from feedrank.rules import RulesError, load_rules, rules_from_mapping
-from feedrank.rules.model.where import Condition
+from feedrank.rules.model.terms import Condition
 from feedrank.selection.methods import METHODS
 from tests.rules.reading import EVERYTHING, ROOT, policy, problem, rule, with_rules
 

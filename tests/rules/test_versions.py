@@ -2,7 +2,8 @@
 
 import pytest
 
-from feedrank.rules import load_rules, parse_rules
+from feedrank.rules import parse_rules
+from feedrank.rules.loader import default_text
 
 DORMANT = """
 rules: [{name: r, type: quota, max: %s, enabled: false}]
@@ -16,7 +17,7 @@ def version(text):
 
 
 def test_versions_from_the_first_release():
-    assert load_rules(None).digest == "c9b922"
+    assert parse_rules(default_text().partition("  - {name: no-copies")[0]).digest == "c9b922"
     assert version(EXCLUDING % "NO") == "ddbd19"
     assert version("timezone: Europe/Oslo\nfreshness: {}\nexperiments: [{name: a, share: 5%}]") == "cc5a10"
 

@@ -16,8 +16,9 @@ lazy from feedrank.rules import load_rules
 lazy from feedrank.service import Options, Service
 lazy from feedrank.state.format_version import FormatCheck, OtherFormat, refuse_other_format
 lazy from feedrank.state.keys import Keys
+lazy from feedrank.state.redis import RedisStore
 lazy from feedrank.state.settings import StoreSettings, Variables
-lazy from feedrank.state.store import Store, StoreUnavailable
+lazy from feedrank.state.store import StoreUnavailable
 lazy from feedrank.state.users.users import Users
 lazy from feedrank.worker import WorkerError, WorkerSettings
 lazy from feedrank.worker.kafka.clients import PATIENCE_SECONDS, Clients
@@ -67,7 +68,7 @@ def service_options(settings: StoreSettings) -> Options:
 
 
 @contextmanager
-def connected_store(settings: StoreSettings, *, writes: bool = True) -> Iterator[Store]:
+def connected_store(settings: StoreSettings, *, writes: bool = True) -> Iterator[RedisStore]:
     """Ends the command with one line if Redis holds another format, or fails now or within the block."""
     try:
         with closing(settings.open_store()) as store:

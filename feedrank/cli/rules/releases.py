@@ -1,8 +1,10 @@
-"""`feedrank rules publish`, `rollback` and `history`."""
+"""`feedrank rules publish`, `rollback`, `revert` and `history`."""
 
 import sys
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import Annotated
 lazy import getpass
@@ -11,14 +13,22 @@ lazy import socket
 import typer
 
 from feedrank.cli.options.connections import Namespace, RedisUrl, connected_store, store_settings
-from feedrank.cli.rules.test import run_test_files
+from feedrank.cli.options.inputs import Events, Items, reading
+from feedrank.cli.rules.guard import SampleRequests, Strict, ask, review
+from feedrank.cli.rules.test import report_tests
 from feedrank.cli.views.terminal import fail, printable
 lazy from feedrank.cli.views.releases import describe, report_workers, show_changes, show_history
-lazy from feedrank.ops.releases.publishing import NotPublished, Publisher
-lazy from feedrank.ops.rule_tests.files import tests_beside
+lazy from feedrank.ops.releases.lineage import doubt_about
+lazy from feedrank.ops.releases.publishing import Draft, NotPublished, Publisher
+lazy from feedrank.ops.review.live_data import LiveData
+lazy from feedrank.ops.review.review import Data
+lazy from feedrank.ops.rule_tests.files import run_test_text, tests_beside
 lazy from feedrank.rules import RulesError, parse_rules
+lazy from feedrank.rules.lists import write_lists
 lazy from feedrank.rules.loader import read_text
+lazy from feedrank.state.format_version import FormatCheck, format_key
 lazy from feedrank.state.keys import Keys
+lazy from feedrank.state.redis import RedisStore
 lazy from feedrank.state.releases import Release, Releases
 lazy from feedrank.state.worker_registry import WorkerRegistry
 
@@ -34,102 +44,228 @@ Wait = Annotated[float, typer.Option(help="Seconds to wait for the workers to lo
 _WAIT_SECONDS = 20
 
 
+Yes = Annotated[bool, typer.Option("--yes", help="Go on where it would ask.")]
+DryRun = Annotated[bool, typer.Option("--dry-run", help="Say what would change, and publish nothing.")]
+SkipTests = Annotated[bool, typer.Option("--skip-tests", help="Leave the rules' tests unrun.")]
+
+
+@dataclass
+class _Choices:
+    """The options that every way to publish has."""
+
+    author: str | None
+    note: str
+    replaces: int | None
+    yes: bool
+    dry_run: bool
+    strict: bool
+    requests: Path | None
+    items: Path | None
+    events: Path | None
+    wait: float
+    redis_url: str | None
+    namespace: str | None
+    skip_tests: bool = True
+
+    @classmethod
+    def given_in(cls, context: typer.Context) -> _Choices:
+        given = {name: value for name, value in context.params.items() if name in cls.__annotations__}
+        for name in ("requests", "items", "events"):
+            given[name] = given[name] and Path(given[name])
+        return cls(**given)
+
+
 def publish(
+    context: typer.Context,
     file: Annotated[Path, typer.Argument(help="The rules file.")],
     author: Author = None,
     note: Note = "",
     replaces: Replaces = None,
-    skip_tests: Annotated[bool, typer.Option("--skip-tests", help="Leave FILE's tests unrun.")] = False,
+    yes: Yes = False,
+    dry_run: DryRun = False,
+    strict: Strict = False,
+    skip_tests: SkipTests = False,
+    requests: SampleRequests = None,
+    items: Items = None,
+    events: Events = None,
     wait: Wait = _WAIT_SECONDS,
     redis_url: RedisUrl = None,
     namespace: Namespace = None,
 ) -> None:
-    """Check and test a file, then make it live on every worker that runs without --rules."""
-    author = author or _login()
-    with _fleet(redis_url, namespace, replaces) as (_, publisher, registry):
-        text, live = read_text(file), publisher.live
-        rules = parse_rules(text, str(file))
-        if not skip_tests and tests_beside(file).exists():
-            run_test_files([tests_beside(file)], rules)
-        if live and live.text == text:
-            typer.echo(f"already live: {describe(live)}")
-        else:
-            show_changes(live, text)
-            if live and live.author != author and replaces is None:
-                _confirm_replacing(live)
-            live = publisher.publish(text, author, note)
-            typer.echo(f"published {describe(live)}")
-        report_workers(registry, live, wait)
+    """Check, test and try a file, then make it live on every worker that runs without --rules."""
+
+    def draft_of(publisher: Publisher) -> Draft:
+        text, beside = read_text(file), tests_beside(file)
+        stored = publisher.live.tests if publisher.live else None
+        tests = read_text(beside) if beside.exists() else stored
+        return Draft(text, parse_rules(text, str(file)), tests, f"{socket.gethostname()}:{file.resolve()}")
+
+    _release(context, draft_of, str(tests_beside(file)) if tests_beside(file).exists() else None)
 
 
 def rollback(
+    context: typer.Context,
     number: Annotated[
         int | None, typer.Argument(help="The release to go back to.", show_default="the one before", min=1)
     ] = None,
     author: Author = None,
     note: Note = "",
     replaces: Replaces = None,
+    yes: Yes = False,
+    dry_run: DryRun = False,
+    strict: Strict = False,
+    requests: SampleRequests = None,
+    items: Items = None,
+    events: Events = None,
     wait: Wait = _WAIT_SECONDS,
     redis_url: RedisUrl = None,
     namespace: Namespace = None,
 ) -> None:
-    """Publish earlier rules again. Each rollback goes one further back."""
-    with _fleet(redis_url, namespace, replaces) as (_, publisher, registry):
-        target = publisher.previous() if number is None else publisher.release(number)
-        show_changes(publisher.live, target.text)
-        live = publisher.publish(target.text, author or _login(), note, target.restores or target.number)
-        typer.echo(f"published {describe(live)}")
-        report_workers(registry, live, wait)
+    """Publish earlier rules again, whole. Each rollback goes one further back."""
+    _release(
+        context, lambda live: live.restoring(live.previous() if number is None else live.release(number))
+    )
+
+
+def revert(
+    context: typer.Context,
+    number: Annotated[int, typer.Argument(help="The release whose change to undo.", min=1)],
+    author: Author = None,
+    note: Note = "",
+    replaces: Replaces = None,
+    yes: Yes = False,
+    dry_run: DryRun = False,
+    strict: Strict = False,
+    skip_tests: SkipTests = False,
+    requests: SampleRequests = None,
+    items: Items = None,
+    events: Events = None,
+    wait: Wait = _WAIT_SECONDS,
+    redis_url: RedisUrl = None,
+    namespace: Namespace = None,
+) -> None:
+    """Undo one release's change, and keep those that came after it."""
+    context.params["note"] = note or f"Revert release {number}"
+    _release(context, lambda publisher: publisher.reverting(publisher.release(number)))
 
 
 def history(
     show: Annotated[
         str | None, typer.Option(help="Print only the file of this release.", metavar="N|live")
     ] = None,
+    lists_to: Annotated[
+        Path | None, typer.Option(help="With --show, save its list files in this folder.", file_okay=False)
+    ] = None,
     last: Annotated[int, typer.Option(help="How many releases to list.", min=1)] = 10,
     redis_url: RedisUrl = None,
     namespace: Namespace = None,
 ) -> None:
     """List what the workers serve, and who published what and when."""
-    with _fleet(redis_url, namespace, writes=False) as (releases, publisher, registry):
+    with _fleet(redis_url, namespace) as fleet:
+        publisher = fleet.publisher
         if show is None:
-            show_history(releases.history(releases.head()), registry.present(), last)
+            show_history(publisher.history(), fleet.registry.present(), last)
             return
-        if show == "live":
-            text = publisher.live_text
-        elif show.isdecimal():
-            text = publisher.release(int(show)).text
-        else:
+        if not (show == "live" or show.isdecimal()):
             fail("--show: expected a release's number, or live", status=2)
+        release = publisher.live if show == "live" else publisher.release(int(show))
+        if lists_to:
+            write_lists(publisher.rules_of(release).list_files, lists_to)
+        text = release.text if release else publisher.live_text
         typer.echo("\n".join(map(printable, text.split("\n"))) if sys.stdout.isatty() else text, nl=False)
 
 
+def unused(store: RedisStore, namespace: str) -> str | None:
+    """In words, if it is. A typo in the namespace or the address would publish to nobody."""
+    is_used = store.read([format_key(namespace)]) != [None]
+    return None if is_used else f"nothing has ever used the namespace {namespace} in this Redis"
+
+
+class _Fleet:
+    def __init__(self, store: RedisStore, namespace: str) -> None:
+        self.store, self.namespace, self.keys = store, namespace, Keys(namespace)
+        self.publisher, self.registry = (
+            Publisher(Releases(store, self.keys)),
+            WorkerRegistry(store, self.keys),
+        )
+
+
 @contextmanager
-def _fleet(
-    redis_url: str | None, namespace: str | None, replaces: int | None = None, writes: bool = True
-) -> Iterator[tuple[Releases, Publisher, WorkerRegistry]]:
+def _fleet(redis_url: str | None, namespace: str | None) -> Iterator[_Fleet]:
     settings = store_settings(redis_url, namespace)
-    with connected_store(settings, writes=writes) as store:
-        releases = Releases(store, keys := Keys(settings.namespace))
-        publisher = Publisher(releases)
-        if replaces not in (None, live.number if (live := publisher.live) else 0):
-            fail(f"nothing was changed: the live one is {describe(live) if live else 'the packaged default'}")
+    with connected_store(settings, writes=False) as store:
         try:
-            yield releases, publisher, WorkerRegistry(store, keys)
-        except (RulesError, NotPublished) as error:
+            yield _Fleet(store, settings.namespace)
+        except (RulesError, NotPublished, OSError) as error:
             fail(str(error))
 
 
-def _confirm_replacing(live: Release) -> None:
-    """The file may be a copy from before that person's change, and would silently undo it."""
-    whose = printable(f"release {live.number} is by {live.author}")
-    if not sys.stdin.isatty():
-        fail(
-            f"not published: {whose}. If the changes above keep their work, add --replaces {live.number}.\n"
-            f"To start from their file: feedrank rules history --show {live.number}"
-        )
-    if not typer.confirm(f"The live {whose}. Replace it, with the changes above?", err=True):
-        fail("not published")
+def _release(
+    context: typer.Context, draft_of: Callable[[Publisher], Draft], tests_name: str | None = None
+) -> None:
+    chosen = _Choices.given_in(context)
+    author = chosen.author or _login()
+    with _fleet(chosen.redis_url, chosen.namespace) as fleet:
+        publisher, live = fleet.publisher, fleet.publisher.live
+        if chosen.replaces not in (None, live.number if live else 0):
+            fail(f"nothing was changed: the live one is {describe(live) if live else 'the packaged default'}")
+        draft = draft_of(publisher)
+        if draft.tests and not chosen.skip_tests:
+            report_tests(
+                [partial(run_test_text, draft.tests, tests_name or "the live release's tests", draft.rules)]
+            )
+        release, _ = publisher.next_release(draft, author)
+        if (
+            live
+            and (live.text, live.lists, live.tests) == (release.text, release.lists, release.tests)
+            and not draft.restores
+        ):
+            typer.echo(f"already live: {describe(live)}")
+        elif not _is_cleared(draft, release, fleet, chosen):
+            typer.echo("nothing was published, since this is a dry run")
+            return
+        else:
+            FormatCheck(fleet.store, fleet.namespace).check()
+            live = publisher.publish(draft, author, chosen.note)
+            typer.echo(f"published {describe(live)}")
+        report_workers(fleet.registry, live, 0 if chosen.dry_run else chosen.wait)
+
+
+def _is_cleared(draft: Draft, release: Release, fleet: _Fleet, chosen: _Choices) -> bool:
+    """False for a dry run. Ends the command with status 1 if the release must not go live."""
+    show_changes(fleet.publisher.live, release)
+    data = Data(chosen.requests, chosen.items, chosen.events, LiveData(fleet.store, fleet.keys))
+    with reading(chosen.requests, chosen.items, chosen.events) as refusals:
+        faults, questions = review(draft.rules, fleet.publisher, data, refusals, probes=False)
+        refusals.count = 0  # they are listed, and a bad line in a sample is no reason to hold a takedown up
+    if draft.origin and chosen.replaces is None:
+        questions += _questions_of_lineage(release, fleet.publisher.history())
+    if problem := unused(fleet.store, fleet.namespace):
+        faults, questions = [*faults, problem], [*questions, problem]
+    if faults and chosen.strict:
+        fail(f"not published: {', '.join(faults)}")
+    if questions and chosen.dry_run:
+        typer.echo(printable(f"it would need a yes: {'; '.join(questions)}"))
+    elif questions and not chosen.yes:
+        ask(questions)
+    return not chosen.dry_run
+
+
+def _questions_of_lineage(release: Release, history: list[Release]) -> list[str]:
+    """A copy from before someone's change would silently undo it, so no yes lets it through."""
+    if (doubt := doubt_about(release, history)) is None:
+        return []
+    number = history[0].number
+    likeness = (
+        f"looks like a copy of release {doubt.source.number}" if doubt.source else "was not made from it"
+    )
+    if doubt.is_same_file:
+        return [f"the file {likeness}, and undoes what release {number} changed"]
+    fail(
+        f"not published: the live release {number} is by {history[0].author}, and the file {likeness}.\n"
+        f"Start from the live one: feedrank rules history --show {number}\n"
+        f"Or, if the changes above are all meant, add --replaces {number}"
+    )
 
 
 def _login() -> str:

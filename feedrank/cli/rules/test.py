@@ -1,5 +1,7 @@
 """`feedrank rules test`."""
 
+from collections.abc import Callable, Iterable
+from functools import partial
 from pathlib import Path
 from typing import Annotated
 
@@ -9,7 +11,7 @@ from feedrank.cli.views.terminal import fail, printable
 from feedrank.cli.views.wording import counted
 lazy from feedrank.ops.errors import NotFound
 lazy from feedrank.ops.rule_tests.files import find_test_files, run_test_file
-lazy from feedrank.rules import Rules, RulesError, load_rules
+lazy from feedrank.rules import RulesError, load_rules
 
 
 def run_tests(
@@ -24,18 +26,19 @@ def run_tests(
     """Run tests written in YAML, with no server. Exits 1 if any fails."""
     try:
         files = list(dict.fromkeys(file for pattern in patterns for file in find_test_files(pattern)))
-        run_test_files(files, None if rules is None else load_rules(rules))
+        loaded = None if rules is None else load_rules(rules)
+        report_tests([partial(run_test_file, file, loaded) for file in files])
     except (RulesError, NotFound) as error:
         fail(str(error))
 
 
-def run_test_files(paths: list[Path], rules: Rules | None) -> None:
+def report_tests(runs: Iterable[Callable[[], Iterable[tuple[str, list[str]]]]]) -> None:
     """Ends the command with status 1 unless every file loads and every test passes."""
     outcomes: list[bool] = []
     problems = []
-    for path in paths:
+    for run in runs:
         try:
-            for name, complaints in run_test_file(path, rules):
+            for name, complaints in run():
                 _show(name, complaints)
                 outcomes.append(not complaints)
         except (RulesError, NotFound) as error:

@@ -1,6 +1,5 @@
 """How releases and the workers that serve them are shown."""
 
-from contextlib import suppress
 from itertools import pairwise
 
 import typer
@@ -8,7 +7,6 @@ import typer
 from feedrank.cli.views.terminal import fail, printable
 from feedrank.cli.views.wording import counted, moment
 from feedrank.ops.releases.publishing import changes, wait_for_workers
-from feedrank.rules import RulesError, parse_rules
 from feedrank.state.releases import Release
 from feedrank.state.worker_registry import Registration, WorkerRegistry
 
@@ -21,14 +19,11 @@ def describe(release: Release) -> str:
     return printable(text + (f": {release.note}" if release.note else ""))
 
 
-def show_changes(live: Release | None, text: str) -> None:
+def show_changes(live: Release | None, new: Release) -> None:
     typer.echo(
         f"changes from {describe(live) if live else 'the packaged default, which this replaces whole'}"
     )
-    _show_diff(live, text)
-    with suppress(RulesError):  # rules that this feedrank cannot read must still be replaceable
-        if live and (lost := parse_rules(live.text).exclusions_lost_in(parse_rules(text))):
-            typer.secho(printable(f"exclusions removed or changed: {', '.join(lost)}"), fg="yellow")
+    _show_diff(live, new)
 
 
 def show_history(releases: list[Release], workers: list[Registration], last: int) -> None:
@@ -40,7 +35,7 @@ def show_history(releases: list[Release], workers: list[Registration], last: int
         assert release is not None
         typer.secho(f"\n{describe(release)}{' (live)' if release is releases[0] else ''}", bold=True)
         if release.number == 1 or (before and before.number == release.number - 1):
-            _show_diff(before, release.text)
+            _show_diff(before, release)
 
 
 def report_workers(registry: WorkerRegistry, release: Release, seconds: float) -> None:
@@ -52,8 +47,11 @@ def report_workers(registry: WorkerRegistry, release: Release, seconds: float) -
         fail(f"release {release.number} is published, but not loaded by {counted(len(behind), 'worker')}")
 
 
-def _show_diff(old: Release | None, text: str) -> None:
-    for line in changes(old, text):
+def _show_diff(old: Release | None, new: Release) -> None:
+    for name, digest in new.lists.items():
+        if old and old.lists.get(name, digest) != digest:
+            typer.secho(printable(f"  the list {name} has other values"), fg="cyan")
+    for line in changes(old, new.text):
         typer.secho(f"  {printable(line)}", fg=_COLOURS.get(line[0]))
 
 

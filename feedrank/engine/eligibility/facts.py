@@ -5,11 +5,19 @@ from typing import NamedTuple
 import numpy as np
 
 from feedrank.engine.history import CREATOR_SERVED, DISMISSED, FOLLOWS, MUTED_TOPICS, MUTES, SERVED, is_seen
-from feedrank.engine.items.columns import IS_NOT_A_QUANTITY, IS_TIME, Columns, row_of, unix_seconds, values_of
+from feedrank.engine.items.columns import (
+    IS_NOT_A_QUANTITY,
+    IS_TIME,
+    IS_TRUE,
+    Columns,
+    row_of,
+    unix_seconds,
+    values_of,
+)
 from feedrank.jit import Array, allocating, inline, nonallocating
 from feedrank.jit.keys import contains, empty_slots, slot_of
 from feedrank.messages.keys import BLANK, means
-from feedrank.rules.compile.conditions import CREATOR, DELETED, EXPIRES, PUBLISHED, TOPICS
+from feedrank.rules.compile.columns import CREATOR, DELETED, EXPIRES, PUBLISHED, TOPICS
 
 FACT = np.dtype(
     [("key", np.int64), ("score", np.float64), ("scaled", np.float64)]
@@ -108,7 +116,7 @@ def _expiry(columns: Columns, row: int, now: float) -> tuple[bool, bool]:
     for value in values_of(columns, row, EXPIRES):
         rest_of_the_day = max(0, value.key - IS_TIME)  # a date alone includes that day
         has_expired |= value.number != 0 and now >= unix_seconds(value.number) + rest_of_the_day
-        is_unreadable |= value.key == IS_NOT_A_QUANTITY
+        is_unreadable |= value.key in (IS_NOT_A_QUANTITY, IS_TRUE)
     return has_expired or is_unreadable, is_unreadable
 
 

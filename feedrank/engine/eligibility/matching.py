@@ -1,21 +1,24 @@
-"""Runs compiled conditions over the candidates, and drops those that are excluded."""
+"""Runs compiled conditions over the candidates."""
 
 from typing import NamedTuple
 
 import numpy as np
 
-from feedrank.engine.eligibility.facts import DROPS, EXCLUDED, KEPT
-from feedrank.engine.eligibility.readings import Readings, own_rows, read_column, read_derived
-from feedrank.engine.items.columns import IS_NUMBER, IS_TIME, Columns, unix_seconds
+from feedrank.engine.eligibility.facts import KEPT
+from feedrank.engine.eligibility.formulas import run_steps
+from feedrank.engine.eligibility.readings import Moment, Readings, own_rows, read_column, read_derived
+from feedrank.engine.items.columns import IS_FALSE, IS_NUMBER, IS_TIME, IS_TRUE, Columns, unix_seconds
 from feedrank.jit import Array, allocating, inline, nonallocating
 from feedrank.jit.keys import contains
 from feedrank.messages.keys import means
+from feedrank.rules.compile.columns import NO_COLUMN, SCORE
 from feedrank.rules.compile.conditions import (
     BLANK_IN_A_SET,
+    FROM_REQUEST,
+    LISTED,
     NEEDS_FLAG,
     NEEDS_NOTHING,
-    NO_COLUMN,
-    SCORE,
+    NO_REGISTER,
     Program,
 )
 
@@ -23,19 +26,10 @@ from feedrank.rules.compile.conditions import (
 NO_VALUE, FAILS, UNKNOWN, HOLDS = range(4)
 
 
-class EligibleCandidates(NamedTuple):
-    """`facts` and `matches` cover the candidates, then the pinned items. Later steps number the eligible."""
-
-    facts: Array
-    matches: Array
-    indices: Array  # of the eligible ones
-    drops: Array  # how many candidates were dropped for each cause
-
-
 @inline
-def _is_within(tests: Array, number: int, tag: int, quantity: float) -> bool:
+def _is_within(tests: Array, number: int, tag: int, quantity: float, now: float) -> bool:
     test = tests[number]
-    bound, excess = test.bound, tag - IS_NUMBER - test.bound_excess
+    bound, excess = test.bound + now * test.is_from_now, tag - IS_NUMBER - test.bound_excess
     if tag >= IS_TIME:
         bound, excess = unix_seconds(bound), 0
     elif test.compares_times:
@@ -45,11 +39,17 @@ def _is_within(tests: Array, number: int, tag: int, quantity: float) -> bool:
 
 
 @nonallocating
-def _run(program: Program, number: int, readings: Readings, outcomes: Array, is_unreadable: Array) -> None:
+def _run(
+    program: Program, number: int, readings: Readings, now: float, outcomes: Array, is_unreadable: Array
+) -> None:
     """One test's outcome for each row that was read. A list passes if any of its values does."""
     test, (owners, keys, numbers, is_present) = program.tests[number], readings
     needs, looks_up = test.needs, test.looks_up
-    slots = (program.request_slots if test.from_request else program.slots)[test.first : test.last]
+    shared = program.request_slots if test.set == FROM_REQUEST else program.list_slots
+    slots = (shared if test.set in (FROM_REQUEST, LISTED) else program.slots)[test.first : test.last]
+    if test.is_open:
+        outcomes[:] = UNKNOWN
+        return
     for index in range(len(is_present)):
         outcomes[index] = FAILS if is_present[index] else NO_VALUE
     if needs != NEEDS_NOTHING:
@@ -62,7 +62,7 @@ def _run(program: Program, number: int, readings: Readings, outcomes: Array, is_
                 outcomes[owner], is_unreadable[owner] = max(outcomes[owner], UNKNOWN), True
             elif looks_up:
                 outcomes[owner] = HOLDS if contains(slots, key or BLANK_IN_A_SET) else outcomes[owner]
-            elif _is_within(program.tests, number, key, numbers[value]):
+            elif _is_within(program.tests, number, key, numbers[value], now):
                 outcomes[owner] = HOLDS
     if test.negates:
         for index in range(len(is_present)):
@@ -88,10 +88,69 @@ def _other_copies(columns: Columns, facts: Array, column: int) -> tuple[Array, A
 def _decide(program: Program, number: int, outcomes: Array, is_catalogued: Array, matched: Array) -> None:
     test = program.tests[number]
     least = UNKNOWN if test.passes_if_unknown else HOLDS
-    holds_without_value, fails_closed = test.holds_without_value, test.passes_if_missing
+    holds_without_value = test.passes_if_unknown if test.is_strict else test.holds_without_value
+    fails_closed = test.passes_if_missing
     for index in range(len(matched)):
         passes_if_missing = holds_without_value | (fails_closed & ~is_catalogued[index])
         matched[index] &= (outcomes[index] >= least) | ((outcomes[index] == NO_VALUE) & passes_if_missing)
+
+
+@nonallocating
+def _load(readings: Readings, as_keys: bool, values: Array, is_unreadable: Array) -> None:
+    """Of a list, the first value stands."""
+    owners, keys, numbers, _ = readings
+    values[:] = np.nan
+    for value in range(len(owners) - 1, -1, -1):
+        key, number = keys[value], numbers[value]
+        if as_keys:
+            number = float(key >> 11) + 0 * number  # as many bits as a float holds
+        elif key in (IS_FALSE, IS_TRUE):
+            number = 1.0 * (key == IS_TRUE)
+        values[owners[value]] = number
+        is_unreadable[owners[value]] |= number != number
+
+
+@nonallocating
+def _as_numbers(program: Program, number: int, outcomes: Array, is_catalogued: Array, values: Array) -> None:
+    test = program.tests[number]
+    if_missing = np.nan if test.is_strict else 1.0 * test.holds_without_value
+    if_uncatalogued = np.nan if test.passes_if_missing else if_missing
+    for index in range(len(values)):
+        missing = if_missing if is_catalogued[index] else if_uncatalogued
+        outcome = outcomes[index]
+        values[index] = (
+            missing if outcome == NO_VALUE else np.nan if outcome == UNKNOWN else 1.0 * (outcome == HOLDS)
+        )
+
+
+class _Side(NamedTuple):
+    """The candidates' own rows, or their other copies, as one subject's tests see them."""
+
+    readings: Readings
+    outcomes: Array
+    is_unreadable: Array
+
+
+@nonallocating
+def _fill_register(
+    program: Program, number: int, side: _Side, now: float, is_catalogued: Array, values: Array
+) -> None:
+    if program.tests[number].loads:
+        _load(side.readings, program.tests[number].looks_up, values, side.is_unreadable)
+    else:
+        _run(program, number, side.readings, now, side.outcomes, side.is_unreadable)
+        _as_numbers(program, number, side.outcomes, is_catalogued, values)
+
+
+@nonallocating
+def _fill_second_half(register: Array, copy_of: Array, copies: Readings, values: Array) -> None:
+    """What another copy says, wherever it says something else."""
+    count = len(register) // 2
+    for index in range(count):
+        register[count + index] = register[index]
+    for copy in range(len(copy_of)):
+        if copies.is_present[copy] and values[copy] != register[copy_of[copy]]:
+            register[count + copy_of[copy]] = values[copy]
 
 
 @inline
@@ -105,43 +164,89 @@ def _same_subject(tests: Array, first: int) -> tuple[int, bool]:
     return end, sees_copies
 
 
+@inline
+def _has_other_copies(program: Program, facts: Array) -> bool:
+    """That a formula must see."""
+    is_cautious = has_inline = False
+    for test in program.tests:
+        is_cautious |= test.sees_every_copy and test.register != NO_REGISTER
+    for index in range(len(facts) * is_cautious):
+        has_inline |= facts[index].row != facts[index].stored_row
+    return has_inline
+
+
 @allocating
-def match(columns: Columns, program: Program, facts: Array, now: float, unreadable: Array) -> Array:
-    """[predicate, candidate], which means nothing for a candidate that is already dropped.
+def match(
+    columns: Columns, program: Program, facts: Array, moment: Moment, unreadable: Array
+) -> tuple[Array, Array]:
+    """([predicate, candidate], [formula, candidate]), which mean nothing for one that is already dropped.
 
     `unreadable` gets the number of candidates with a value that a test could not read, for each column.
     """
-    count, tests, first = len(facts), program.tests, 0
-    matches = np.full((program.predicates, count), True)
-    if not len(tests):
-        return matches
+    count = len(facts)
+    matches, numbers = np.full((program.predicates, count), True), np.empty((program.outputs, count))
+    registers = np.empty((program.registers, count * (1 + _has_other_copies(program, facts))))
+    if len(program.tests):
+        _run_tests(columns, program, facts, moment, unreadable, matches, registers)
+    run_steps(program.steps, registers, moment.now, matches, numbers)
+    return matches, numbers
+
+
+@allocating
+def _run_tests(
+    columns: Columns,
+    program: Program,
+    facts: Array,
+    moment: Moment,
+    unreadable: Array,
+    matches: Array,
+    registers: Array,
+) -> None:
+    count, tests, first, now = len(facts), program.tests, 0, moment.now
     rows, is_catalogued = own_rows(facts), np.empty(count, np.bool_)
     for index in range(count):
         is_catalogued[index] = columns.rows[facts[index].stored_row].is_catalogued
-    outcomes, copy_outcomes = np.empty(count, np.int8), np.empty(count, np.int8)
+    outcomes, copy_outcomes, copy_values = np.empty(count, np.int8), np.empty(count, np.int8), np.empty(count)
     while first < len(tests):
         subject, column = tests[first].subject, tests[first].column
         (end, sees_copies), copy_of, copy_rows = _same_subject(tests, first), rows[:0], rows[:0]
         if column == NO_COLUMN:
-            readings = copies = read_derived(columns, facts, subject, tests[first].looks_up)
+            readings = copies = read_derived(columns, facts, subject, tests[first].looks_up, moment)
         else:
             if sees_copies:
                 copy_of, copy_rows = _other_copies(columns, facts, column)
             readings = read_column(columns, rows, column, subject, now)
             copies = read_column(columns, copy_rows, column, subject, now) if len(copy_rows) else readings
-        is_unreadable, is_copy_unreadable = np.zeros(count, np.bool_), np.zeros(len(copy_of), np.bool_)
+        own = _Side(readings, outcomes, np.zeros(count, np.bool_))
+        other = _Side(copies, copy_outcomes[: len(copy_of)], np.zeros(len(copy_of), np.bool_))
         for number in range(first, end):
-            _run(program, number, readings, outcomes, is_unreadable)
-            if tests[number].sees_every_copy and len(copy_of):
-                _run(program, number, copies, copy_outcomes, is_copy_unreadable)
-                for copy in range(len(copy_of)):
-                    outcomes[copy_of[copy]] = max(outcomes[copy_of[copy]], copy_outcomes[copy])
-                    is_unreadable[copy_of[copy]] |= is_copy_unreadable[copy]
-            _decide(program, number, outcomes, is_catalogued, matches[tests[number].predicate])
+            seen_copies, register = (
+                copy_of[: len(copy_of) * tests[number].sees_every_copy],
+                tests[number].register,
+            )
+            if register == NO_REGISTER:
+                _test(program, number, own, other, seen_copies, now)
+                _decide(program, number, outcomes, is_catalogued, matches[tests[number].predicate])
+                continue
+            _fill_register(program, number, own, now, is_catalogued, registers[register][:count])
+            if len(seen_copies):
+                _fill_register(program, number, other, now, is_catalogued, copy_values[: len(copy_of)])
+            if registers.shape[1] > count:
+                _fill_second_half(registers[register], seen_copies, copies, copy_values)
+        for copy in range(len(copy_of)):
+            own.is_unreadable[copy_of[copy]] |= other.is_unreadable[copy]
         if column != NO_COLUMN:
-            unreadable[column] = max(unreadable[column], _count(is_unreadable))
+            unreadable[column] = max(unreadable[column], _count(own.is_unreadable))
         first = end
-    return matches
+
+
+@inline
+def _test(program: Program, number: int, own: _Side, other: _Side, copy_of: Array, now: float) -> None:
+    _run(program, number, own.readings, now, own.outcomes, own.is_unreadable)
+    if len(copy_of):
+        _run(program, number, other.readings, now, other.outcomes, other.is_unreadable)
+        for copy in range(len(copy_of)):
+            own.outcomes[copy_of[copy]] = max(own.outcomes[copy_of[copy]], other.outcomes[copy])
 
 
 @inline
@@ -150,24 +255,3 @@ def _count(flags: Array) -> int:
     for index in range(len(flags)):
         total += flags[index]
     return total
-
-
-@nonallocating
-def exclude(facts: Array, matches: Array, exclusions: Array) -> None:
-    for number in range(len(exclusions)):
-        for index in range(len(facts)):
-            if matches[exclusions[number], index] and facts[index].drop == KEPT:
-                facts[index].drop, facts[index].exclusion = EXCLUDED, number
-
-
-@allocating
-def list_eligible(facts: Array, matches: Array, candidates: int) -> EligibleCandidates:
-    indices, count = np.empty(len(facts), np.int32), 0
-    drops = np.zeros(len(DROPS), np.int64)
-    for index in range(len(facts)):
-        if facts[index].drop == KEPT:
-            indices[count] = index
-            count += 1
-        elif index < candidates:
-            drops[facts[index].drop] += 1
-    return EligibleCandidates(facts, matches, indices[:count], drops)

@@ -5,13 +5,24 @@ from typing import NamedTuple
 import numpy as np
 
 from feedrank.engine.eligibility.facts import KEPT, age_of
+from feedrank.engine.history import fingerprint, tally_events
 from feedrank.engine.items.columns import ABSENT, IS_NUMBER, Columns, values_of
 from feedrank.jit import Array, allocating
+from feedrank.jit.keys import slot_of
 from feedrank.messages import wire
+from feedrank.messages.event_types import FIRST_CODE
 from feedrank.messages.keys import DIGITS, as_written, flag_key, scalar_value_key
-from feedrank.rules.compile.conditions import AGE, FOLLOWED, IMPRESSIONS, SCORE
+from feedrank.rules.compile.columns import AGE, COUNTS, FOLLOWED, IMPRESSIONS, SCORE
 
 SKIPPED = -1  # in place of a row
+
+
+class Moment(NamedTuple):
+    """The request's time, and its user's events since `oldest`."""
+
+    now: float
+    counted: Array
+    oldest: float
 
 
 class Readings(NamedTuple):
@@ -53,11 +64,13 @@ def read_column(columns: Columns, rows: Array, column: int, subject: int, now: f
 
 
 @allocating
-def read_derived(columns: Columns, facts: Array, subject: int, as_keys: bool) -> Readings:
+def read_derived(columns: Columns, facts: Array, subject: int, as_keys: bool, moment: Moment) -> Readings:
     """For a subject that is not one of the item's fields. A pinned item that is no candidate has no score."""
     count, filled, digits = len(facts), 0, np.empty(DIGITS, np.uint8)
     owners, keys, numbers = np.empty(count, np.uint32), np.full(count, IS_NUMBER), np.zeros(count)
-    is_present = np.empty(count, np.bool_)
+    is_present, is_count = np.empty(count, np.bool_), subject >= COUNTS
+    types = 1 << (subject - COUNTS - FIRST_CODE) if is_count else 0
+    slots, events = tally_events(moment.counted[: len(moment.counted) * is_count], types, moment.oldest)
     for index in range(count):
         fact = facts[index]
         is_present[index] = subject != SCORE or fact.score == fact.score
@@ -67,6 +80,8 @@ def read_derived(columns: Columns, facts: Array, subject: int, as_keys: bool) ->
             keys[filled] = scalar_value_key(wire.FLOAT64, int(np.float64(fact.score).view(np.int64)), digits)
         elif subject == SCORE:
             numbers[filled] = as_written(fact.score)
+        elif is_count:
+            numbers[filled] = events[slot_of(slots, fingerprint(fact.key))]
         elif subject == IMPRESSIONS:
             numbers[filled] = max(columns.rows[fact.row].impressions, columns.rows[fact.row].clicks)
         else:

@@ -16,10 +16,13 @@ ROW = np.dtype(
 )
 # In a column of keys, the number is the key's weight. In a column of numbers, the key is a tag from below.
 # In both, NaN marks a value that cannot be read.
-VALUE = np.dtype([("key", np.int64), ("number", np.float64)])
+VALUE = np.dtype([("key", np.int64), ("number", np.float64)], align=True)
 IS_NOT_A_QUANTITY = 1  # text that is not blank, and neither a number nor a time that can be placed
+IS_FALSE, IS_TRUE = 2, 3  # no number to a bound, but 0 and 1 to arithmetic
 IS_NUMBER = 1 << 16  # plus what a whole number lost when it became a float
 IS_TIME = 1 << 32  # in Unix seconds; plus the length of its day, for a date alone
+# A vector other than the embedding is a value with its dimensions and scale, then values with its floats.
+FLOATS_IN_A_VALUE = VALUE.itemsize // 4
 ROWS, VALUES, FLOATS = range(3)
 BLANK_ROW = 0
 ABSENT = -1  # the count of a field that an item lacks; an empty list has 0

@@ -4,18 +4,30 @@ from typing import NamedTuple
 
 import numpy as np
 
-from feedrank.engine.items.columns import ABSENT, FLOATS, IS_NUMBER, IS_TIME, ROWS, VALUES, Columns
+from feedrank.engine.items.columns import (
+    ABSENT,
+    FLOATS,
+    FLOATS_IN_A_VALUE,
+    IS_FALSE,
+    IS_NUMBER,
+    IS_TIME,
+    ROWS,
+    VALUES,
+    Columns,
+)
 from feedrank.jit import Array, inline, kernel, nonallocating
 from feedrank.messages import wire
 from feedrank.messages.errors import MAX_DIMENSIONS
 from feedrank.messages.keys import BLANK, DIGITS, as_written, plain_text_key, scalar_value_key
 from feedrank.messages.times import LAST_SECOND
-from feedrank.rules.compile.conditions import ID
+from feedrank.rules.compile.columns import ID
 from feedrank.selection.pool import inverse_length
 
 # How to read a field. A name with dots is also a path: `paths[path_start:path_stop]`, in UTF-8.
 READER = np.dtype([(name, np.int64) for name in ("name", "reads", "path_start", "path_stop")])
-AS_ID, AS_VALUE, AS_NUMBER, AS_WEIGHT, AS_VECTOR = range(5)
+AS_ID, AS_VALUE, AS_NUMBER, AS_WEIGHT, AS_VECTOR, AS_OTHER_VECTOR, AS_DERIVED = range(
+    7
+)  # AS_DERIVED is plus the column
 # Python reads `data[start:stop]` as `reads` says, into the value (or for a vector, the row) at `target`.
 UNFINISHED = np.dtype([(name, np.int32) for name in ("reads", "target", "start", "stop")])
 _LEVEL = np.dtype([(name, np.int64) for name in ("entries_left", "is_map", "path_at")])
@@ -61,6 +73,8 @@ def _quantity(data: Array, wire_type: int, bits: int, content: int) -> tuple[int
     if wire_type == wire.EXTENSION:
         seconds = wire.timestamp(data, content, bits)
         return IS_TIME, LAST_SECOND if seconds > LAST_SECOND else seconds
+    if wire_type == wire.BOOLEAN:
+        return IS_FALSE + (bits != 0), np.nan
     number = wire.number(wire_type, bits)
     if wire_type == wire.INTEGER:
         return IS_NUMBER + (bits - int(number) if number < 2.0**63 else bits - (2**63 - 1) - 1), number
@@ -73,7 +87,10 @@ def _quantity(data: Array, wire_type: int, bits: int, content: int) -> tuple[int
 def _add_scalar(columns: Columns, data: Array, at: int, reads: int, weight: float, scratch: _Scratch) -> None:
     wire_type, bits, content = wire.head(data, at)
     number = weight
-    if wire_type == wire.TEXT and reads == AS_ID:
+    if reads >= AS_DERIVED:
+        key = IS_NUMBER
+        _leave_to_python(scratch, reads, columns.used[VALUES], at, wire.skip(data, at))
+    elif wire_type == wire.TEXT and reads == AS_ID:
         key = wire.text_key(data, content, bits, False) if bits else BLANK
     elif wire_type == wire.TEXT:
         key = plain_text_key(data, content, bits) if reads == AS_VALUE else BLANK
@@ -92,14 +109,72 @@ def _add_scalar(columns: Columns, data: Array, at: int, reads: int, weight: floa
     _add_value(columns, key, number)
 
 
+@inline
+def _dimensions(data: Array, start: int) -> int:
+    """What is neither a list nor float32 bytes has none."""
+    wire_type, length, _ = wire.head(data, start)
+    return (
+        length // 4
+        if wire_type == wire.BINARY and length % 4 == 0
+        else length
+        if wire_type == wire.ARRAY
+        else 0
+    )
+
+
+@nonallocating
+def _read_floats(data: Array, start: int, target: Array) -> bool:
+    """Returns whether any is in quotes."""
+    wire_type, _, at = wire.head(data, start)
+    is_quoted = False
+    if wire_type == wire.BINARY:
+        source, raw = data[at:], target.view(np.uint8)
+        for index in range(len(raw)):
+            raw[index] = source[index]
+    else:
+        for index in range(len(target)):
+            wire_type, bits, content = wire.head(data, at)
+            target[index], is_quoted = wire.number(wire_type, bits), is_quoted or wire_type == wire.TEXT
+            at = wire.after(data, at, wire_type, bits, content)
+    return is_quoted
+
+
+@nonallocating
+def _to_unit_length(vector: Array) -> float:
+    """Returns the scale that makes up for float32's rounding, or 0 if it has no length."""
+    scale = inverse_length(vector)
+    for index in range(len(vector)):
+        vector[index] *= scale
+    return inverse_length(vector)
+
+
+@kernel
+def to_unit_length(vector: Array) -> float:
+    return _to_unit_length(vector)
+
+
+@nonallocating
+def _add_other_vector(columns: Columns, data: Array, start: int, scratch: _Scratch) -> None:
+    dimensions = _dimensions(data, start)
+    head = _add_value(columns, dimensions if dimensions <= MAX_DIMENSIONS else 0, 0.0)
+    target = columns.values[head + 1 :].view(np.float32)[: columns.values[head].key]
+    if _read_floats(data, start, target):
+        _leave_to_python(scratch, AS_OTHER_VECTOR, head, start, wire.skip(data, start))
+    columns.values[head].number = _to_unit_length(target)
+    columns.used[VALUES] += -(-len(target) // FLOATS_IN_A_VALUE)
+
+
 @nonallocating
 def _add_field(columns: Columns, data: Array, at: int, reads: int, scratch: _Scratch) -> None:
     """A scalar, a list's elements, or a map's keys with their weights."""
+    if reads == AS_OTHER_VECTOR:
+        _add_other_vector(columns, data, at, scratch)
+        return
     wire_type, count, content = wire.head(data, at)
-    if wire_type in (wire.ARRAY, wire.MAP):
+    if wire_type == wire.ARRAY or (wire_type == wire.MAP and reads < AS_DERIVED):
         at = content
     else:
-        count = 1
+        wire_type, count = wire.NIL, 1
     for _ in range(count):
         after, weight = wire.skip(data, at), 1.0
         if wire_type == wire.MAP:
@@ -109,7 +184,7 @@ def _add_field(columns: Columns, data: Array, at: int, reads: int, scratch: _Scr
             )
             weight = weight if weight < np.inf else 1.0
             after = wire.skip(data, after)
-            if weight_type == wire.TEXT and reads != AS_NUMBER and not wire.is_nil(data, at):
+            if weight_type == wire.TEXT and reads < AS_NUMBER and not wire.is_nil(data, at):
                 _leave_to_python(scratch, AS_WEIGHT, columns.used[VALUES], content, content + bits)
         if weight > 0 and not wire.is_nil(data, at):
             _add_scalar(columns, data, at, reads, weight, scratch)
@@ -170,46 +245,16 @@ def _add_nested(columns: Columns, data: Array, at: int, reads: int, path: Array,
 
 
 @nonallocating
-def _normalise(columns: Columns, row: int) -> None:
-    record = columns.rows[row]
-    vector = columns.vectors[record.vector : record.vector + record.dimensions]
-    scale = inverse_length(vector)
-    for index in range(len(vector)):
-        vector[index] *= scale
-    record.scale = inverse_length(vector)
-
-
-@kernel
-def normalise(columns: Columns, rows: Array) -> None:
-    for row in rows:
-        _normalise(columns, row)
-
-
-@nonallocating
 def _add_vector(columns: Columns, row: int, data: Array, start: int, scratch: _Scratch) -> int:
-    """Returns its dimensions. What is neither a list of numbers nor float32 bytes has none."""
-    wire_type, length, at = wire.head(data, start)
-    is_bytes = wire_type == wire.BINARY and length % 4 == 0
-    dimensions = length // 4 if is_bytes else length if wire_type == wire.ARRAY else 0
-    if dimensions > MAX_DIMENSIONS:
-        return dimensions
-    record = columns.rows[row]
-    record.vector, record.dimensions = columns.used[FLOATS], dimensions
-    target = columns.vectors[record.vector : record.vector + dimensions]
-    if is_bytes:
-        source, raw = data[at : at + length], target.view(np.uint8)
-        for index in range(length):
-            raw[index] = source[index]
-    else:
-        is_quoted = False
-        for index in range(dimensions):
-            wire_type, bits, content = wire.head(data, at)
-            target[index], is_quoted = wire.number(wire_type, bits), is_quoted or wire_type == wire.TEXT
-            at = wire.after(data, at, wire_type, bits, content)
-        if is_quoted:
-            _leave_to_python(scratch, AS_VECTOR, row, start, at)
-    _normalise(columns, row)
-    columns.used[FLOATS] += dimensions
+    """Returns its dimensions."""
+    dimensions, record = _dimensions(data, start), columns.rows[row]
+    if dimensions <= MAX_DIMENSIONS:
+        record.vector, record.dimensions = columns.used[FLOATS], dimensions
+        target = columns.vectors[record.vector : record.vector + dimensions]
+        if _read_floats(data, start, target):
+            _leave_to_python(scratch, AS_VECTOR, row, start, wire.skip(data, start))
+        record.scale = _to_unit_length(target)
+        columns.used[FLOATS] += dimensions
     return dimensions
 
 
@@ -278,7 +323,10 @@ def append(columns: Columns, items: PackedItems, readers: Array, paths: Array) -
 
     There is a reader for each column, and a last one for the embedding. The arrays must have room.
     """
-    unfinished = np.empty(3 * len(items.data), UNFINISHED)
+    derived = 0
+    for reader in readers:
+        derived += reader.reads >= AS_DERIVED
+    unfinished = np.empty((3 + derived) * len(items.data), UNFINISHED)
     scratch = _Scratch(
         np.empty(DIGITS, np.uint8), np.empty(_DEEPEST, _LEVEL), unfinished, np.zeros(1, np.int64)
     )

@@ -8,18 +8,26 @@ from functools import lru_cache
 import msgspec
 import numpy as np
 
-from feedrank.engine.items.columns import IS_NOT_A_QUANTITY, IS_NUMBER, IS_TIME, VALUE, Columns
-from feedrank.engine.items.packed_items import AS_NUMBER, AS_VALUE, AS_VECTOR, AS_WEIGHT, normalise
+from feedrank.engine.items.columns import IS_FALSE, IS_NOT_A_QUANTITY, IS_NUMBER, IS_TIME, VALUE, Columns
+from feedrank.engine.items.packed_items import (
+    AS_DERIVED,
+    AS_NUMBER,
+    AS_VALUE,
+    AS_VECTOR,
+    AS_WEIGHT,
+    to_unit_length,
+)
 from feedrank.jit import Array
 from feedrank.messages.item import vector_of
 from feedrank.messages.keys import BLANK, as_written, value_keys
 from feedrank.messages.times import as_datetime, seconds_of
 from feedrank.messages.values import as_flag, as_number, is_blank
+from feedrank.rules.compile.columns import Derivation, ItemFields
 
 _LONGEST_TIME = 100
 
 
-def finish(columns: Columns, data: Array, unfinished: Array, zone: tzinfo | None) -> None:
+def finish(columns: Columns, data: Array, unfinished: Array, fields: ItemFields) -> None:
     def entries(reads: int) -> tuple[Array, list[bytes]]:
         chosen = unfinished[unfinished["reads"] == reads]
         spans = zip(chosen["start"].tolist(), chosen["stop"].tolist(), strict=True)
@@ -33,13 +41,17 @@ def finish(columns: Columns, data: Array, unfinished: Array, zone: tzinfo | None
             keys = dict(zip(distinct, value_keys(map(_text, distinct)).tolist(), strict=True))
             values["key"][targets] = [keys[each] for each in raw]
         elif reads == AS_NUMBER:
-            values[targets] = np.array([_quantity(each[:_LONGEST_TIME], zone) for each in raw], VALUE)
+            values[targets] = np.array([_quantity(each[:_LONGEST_TIME], fields.zone) for each in raw], VALUE)
         elif reads == AS_WEIGHT:
             weights = np.array([_weight(_text(each)) for each in raw])
             values["number"][targets] *= weights
             values["key"][targets[weights == 0]] = BLANK
-        elif reads == AS_VECTOR:
-            _set_vectors(columns, targets, raw)
+        elif reads < AS_DERIVED:
+            for target, numbers in zip(targets.tolist(), raw, strict=True):
+                _set_vector(columns, target, numbers, reads == AS_VECTOR)
+        else:
+            derivation = fields.columns[reads - AS_DERIVED].derivation
+            values["number"][targets] = [_derived(each, derivation) for each in raw]
 
 
 def _text(raw: bytes) -> str:
@@ -55,6 +67,8 @@ def _quantity(raw: bytes, zone: tzinfo | None) -> tuple[int, float]:
         return IS_NUMBER + number - int(float(number)), float(number)
     if number is not None:
         return IS_NUMBER, as_written(number)
+    if (flag := as_flag(text)) is not None:
+        return IS_FALSE + flag, math.nan
     moment = as_datetime(text)
     if moment is None or not (moment.tzinfo or zone):
         return BLANK if is_blank(text) else IS_NOT_A_QUANTITY, math.nan
@@ -72,10 +86,33 @@ def _weight(text: str) -> float:
     return max(0.0, number)
 
 
-def _set_vectors(columns: Columns, rows: Array, packed: list[bytes]) -> None:
-    for row, numbers in zip(rows.tolist(), packed, strict=True):
-        with suppress(ValueError):  # it stays unusable, like any other broken embedding
-            vector, start = vector_of(msgspec.msgpack.decode(numbers)), columns.rows[row]["vector"]
-            if len(vector) == columns.rows[row]["dimensions"]:  # a map can repeat the key
-                columns.vectors[start : start + len(vector)] = vector
-    normalise(columns, np.ascontiguousarray(rows))
+def _derived(packed: bytes, derivation: Derivation) -> float:
+    try:
+        return _highest(msgspec.msgpack.decode(packed), derivation)
+    except ValueError, RecursionError:
+        return math.nan
+
+
+def _highest(value: object, derivation: Derivation) -> float:
+    """A map's keys and values both count, since it may hold topics, or a title in each language."""
+    if isinstance(value, dict | list):
+        parts = [*value, *value.values()] if isinstance(value, dict) else value
+        return max((_highest(each, derivation) for each in parts if each is not None), default=0.0)
+    if derivation.number_of is None or not isinstance(value, str | int | float):
+        return math.nan
+    return derivation.number_of(str(value))
+
+
+def _set_vector(columns: Columns, target: int, packed: bytes, is_embedding: bool) -> None:
+    if is_embedding:
+        record, scale = columns.rows[target], "scale"
+        floats = columns.vectors[record["vector"] :][: record["dimensions"]]
+    else:
+        record, scale = columns.values[target], "number"
+        floats = columns.values[target + 1 :].view(np.float32)[: record["key"]]
+    with suppress(ValueError):  # it stays unusable, like any other broken embedding
+        if len(vector := vector_of(msgspec.msgpack.decode(packed))) == len(
+            floats
+        ):  # a map can repeat the key
+            floats[:] = vector
+            record[scale] = to_unit_length(floats)

@@ -17,8 +17,10 @@ from feedrank.engine.items.columns import (
     row_of,
 )
 from feedrank.engine.items.packed_items import (
+    AS_DERIVED,
     AS_ID,
     AS_NUMBER,
+    AS_OTHER_VECTOR,
     AS_VALUE,
     AS_VECTOR,
     READER,
@@ -30,7 +32,7 @@ from feedrank.jit import Array, kernel
 from feedrank.jit.keys import empty_slots
 from feedrank.messages.errors import MAX_DIMENSIONS, over_limit
 from feedrank.messages.keys import as_array, id_key
-from feedrank.rules.compile.conditions import ItemFields
+from feedrank.rules.compile.columns import AS_IT_IS, VECTOR, ItemFields
 
 _LARGE_BYTES = 64 * 1024**2
 
@@ -39,6 +41,7 @@ class ItemTable:
     def __init__(self, fields: ItemFields, expected_bytes: int) -> None:
         self.fields, self._expected_bytes = fields, expected_bytes
         self._readers, self._paths = _readers_of(fields)
+        self._readings = 2 + sum(column.derivation != AS_IT_IS for column in fields.columns)
         spans = np.full((1, len(fields.columns), 2), (0, ABSENT), np.int32)
         used, index = np.array([1, 0, 0]), (empty_slots(1), np.zeros(len(empty_slots(1)), np.int32))
         self.columns = Columns(
@@ -70,7 +73,7 @@ class ItemTable:
         if widest > MAX_DIMENSIONS:
             raise over_limit(widest, MAX_DIMENSIONS, "dimensions")
         if len(unfinished):
-            finish(self.columns, items.data, unfinished, self.fields.zone)
+            finish(self.columns, items.data, unfinished, self.fields)
         return np.arange(first, first + len(items.keys), dtype=np.int32)
 
     def add_records(self, records: list[bytes], keys: Array, bases: Array, map_at: int = 0) -> Array:
@@ -91,10 +94,10 @@ class ItemTable:
         _index(self.columns, np.flatnonzero(current).astype(np.int32))
 
     def _reserve(self, items: int, packed_bytes: int) -> None:
-        """A byte makes at most one float, or one value in each of the two columns that can read a field."""
+        """A byte makes at most one float, or one value in each of the columns that read a field."""
         rows, spans, values, vectors, used, *_ = self.columns
         row_count, value_count, float_count = used.tolist()
-        most_values = 2 * packed_bytes + items * len(self.fields.columns)
+        most_values = self._readings * packed_bytes + items * len(self.fields.columns)
         wanted = row_count + items, value_count + most_values, float_count + packed_bytes
         if wanted[ROWS] > len(rows) or wanted[VALUES] > len(values) or wanted[FLOATS] > len(vectors):
             self.columns = self.columns._replace(
@@ -117,8 +120,10 @@ class ItemTable:
 @lru_cache(maxsize=256)
 def _readers_of(fields: ItemFields) -> tuple[Array, Array]:
     readers, paths = [], b""
-    for column in fields.columns:
+    for number, column in enumerate(fields.columns):
         reads = AS_NUMBER if column.is_numeric else AS_ID if column.is_exact else AS_VALUE
+        if column.derivation != AS_IT_IS:
+            reads = AS_OTHER_VECTOR if column.derivation == VECTOR else AS_DERIVED + number
         path = column.field.encode() if "." in column.field else b""
         readers.append((id_key(column.field), reads, len(paths), len(paths) + len(path) if path else 0))
         paths += path

@@ -2,8 +2,8 @@
 
 import numpy as np
 
+from feedrank.engine.eligibility.eligible import EligibleCandidates
 from feedrank.engine.eligibility.facts import rows_of
-from feedrank.engine.eligibility.matching import EligibleCandidates
 from feedrank.engine.history import History, latest_seen
 from feedrank.engine.items.columns import Columns
 from feedrank.engine.request_inputs import RequestInputs
@@ -13,7 +13,7 @@ from feedrank.engine.scoring.vectors import embeddings, nearest_similarities, tf
 from feedrank.engine.work import TooManyDimensions
 from feedrank.jit import Array, allocating
 from feedrank.jit.arrays import joined
-from feedrank.rules.compile.conditions import TOPICS
+from feedrank.rules.compile.columns import TOPICS
 from feedrank.rules.compile.plan import DiversitySettings, Plan, Weights
 from feedrank.selection.pool import Pool, TopicWeights, Vectors
 from feedrank.selection.proxies import first_proxies
@@ -31,7 +31,7 @@ def _vectors(
     columns: Columns, rows: Array, candidates: int, settings: DiversitySettings, most_dimensions: int
 ) -> Vectors:
     if not settings.compares_topics:
-        vectors = embeddings(columns, rows, candidates)
+        vectors = embeddings(columns, rows, candidates, settings.vector_column)
         if vectors.dimensions > most_dimensions:
             raise TooManyDimensions(vectors.dimensions)
         return vectors

@@ -2,17 +2,18 @@
 
 import numpy as np
 
+from feedrank.engine.eligibility.eligible import EligibleCandidates
 from feedrank.engine.eligibility.facts import age_of
-from feedrank.engine.eligibility.matching import EligibleCandidates
 from feedrank.engine.items.columns import Columns
 from feedrank.engine.request_inputs import RequestInputs
 from feedrank.jit import Array, allocating, inline, nonallocating
-from feedrank.rules.compile.conditions import NO_COLUMN
-from feedrank.rules.compile.plan import Weights
+from feedrank.rules.compile.columns import NO_COLUMN
+from feedrank.rules.compile.plan import NO_ROW, Weights
+from feedrank.rules.model.rule_types.boost import LARGEST_FACTOR
 
-# The rows of a breakdown. All but the first are multipliers.
+# The rows of a breakdown. All but the first are multipliers, and a row for each boost follows them.
 TERMS = ("scaled", "freshness", "served", "seen", "creator", "similar")
-SCALED, FRESHNESS, SERVED, SEEN, CREATOR, SIMILAR = range(6)
+SCALED, FRESHNESS, SERVED, SEEN, CREATOR, SIMILAR, FIRST_BOOST = range(7)
 _HIGHEST = 1e100  # many boosts together must not overflow
 
 
@@ -64,14 +65,27 @@ def _weigh(
         _penalise(relevance, index, weights.creator, fact.creator_at, now, breakdown, CREATOR)
 
 
+@inline
+def _factor_in(numbers: Array, row: int, source: int) -> float:
+    """Where an expression is unknown, its rule does not apply."""
+    factor = numbers[row, source]
+    return float(min(max(factor, 0.0), LARGEST_FACTOR)) if factor == factor else 1.0
+
+
 @nonallocating
-def _boost(eligible: EligibleCandidates, weights: Weights, relevance: Array, is_buried: Array) -> None:
-    for boost in range(len(weights.boost_predicates)):
-        factor = weights.boost_factors[boost]
+def _boost(
+    eligible: EligibleCandidates, weights: Weights, relevance: Array, is_buried: Array, breakdown: Array
+) -> None:
+    for number in range(len(weights.boosts)):
+        boost = weights.boosts[number]
+        matched, row, fixed, buries = eligible.matches[boost.predicate], boost.row, boost.factor, boost.buries
         for index in range(len(relevance)):
-            if eligible.matches[weights.boost_predicates[boost], eligible.indices[index]]:
-                relevance[index] = min(_HIGHEST, relevance[index] * factor)
-                is_buried[index] |= factor == 0
+            source = eligible.indices[index]
+            if matched[source]:
+                factor = fixed if row == NO_ROW else _factor_in(eligible.numbers, row, source)
+                apply_factor(relevance, index, factor, breakdown, FIRST_BOOST + number)
+                relevance[index] = min(_HIGHEST, relevance[index])
+                is_buried[index] |= (factor == 0) | buries
 
 
 @allocating
@@ -93,5 +107,5 @@ def weigh(
         if len(breakdown):
             breakdown[SCALED, index] = fact.scaled
     _weigh(columns, eligible, weights, inputs, relevance, breakdown)
-    _boost(eligible, weights, relevance, is_buried)
+    _boost(eligible, weights, relevance, is_buried, breakdown)
     return relevance, tie_breakers, is_buried

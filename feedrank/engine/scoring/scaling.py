@@ -8,7 +8,7 @@ from feedrank.engine.scoring.outliers import highest_mask, is_padding, least_out
 from feedrank.jit import Array, allocating, inline, kernel, nonallocating
 from feedrank.jit.arrays import falling_order
 from feedrank.jit.keys import number_keys
-from feedrank.rules.compile.conditions import NO_COLUMN
+from feedrank.rules.compile.columns import NO_COLUMN
 from feedrank.rules.compile.plan import Scaling
 
 IS_MASK = -1.0  # in place of a scaled score

@@ -11,7 +11,7 @@ from feedrank.jit import Array
 from feedrank.messages import BadInput, Request
 from feedrank.messages.keys import BLANK, id_keys, value_keys, with_flag_spellings
 from feedrank.messages.times import unix_seconds
-from feedrank.rules.compile.conditions import Column, key_column
+from feedrank.rules.compile.columns import NO_COLUMN, Column, key_column
 from feedrank.rules.model.scorers import scorer_named
 
 log = logging.getLogger(__name__)
@@ -35,7 +35,9 @@ class CandidateColumns:
         if field == "score":
             return self._candidates.scores.copy()
         if field == "embedding":
-            values, starts, scales, dimensions = embeddings(self._items.columns, self._rows, len(self))
+            values, starts, scales, dimensions = embeddings(
+                self._items.columns, self._rows, len(self), NO_COLUMN
+            )
             is_usable, matrix = scales > 0, np.zeros((len(self), dimensions), np.float32)
             matrix[is_usable] = values[starts[is_usable, None] + np.arange(dimensions)]
             return matrix

@@ -2,30 +2,43 @@
 
 import numpy as np
 
-from feedrank.engine.items.columns import Columns
-from feedrank.jit import Array, allocating, kernel, nonallocating
+from feedrank.engine.items.columns import FLOATS_IN_A_VALUE, Columns
+from feedrank.jit import Array, allocating, inline, kernel, nonallocating
 from feedrank.jit.arrays import counting
 from feedrank.messages.errors import MAX_DIMENSIONS
+from feedrank.rules.compile.columns import NO_COLUMN
 from feedrank.selection.linalg.directions import append
 from feedrank.selection.linalg.nearest import Nearest, catch_up, new_nearest
 from feedrank.selection.pool import BATCH, TopicWeights, Vectors, inverse_length
 
 
+@inline
+def _vector_of(columns: Columns, row: int, column: int) -> tuple[int, int, float]:
+    """(where its floats start, its dimensions, its scale)"""
+    if column == NO_COLUMN:
+        return columns.rows[row].vector, int(columns.rows[row].dimensions), columns.rows[row].scale
+    head = columns.spans[row, column, 0]
+    if columns.spans[row, column, 1] < 2:
+        return 0, 0, 0.0
+    return (head + 1) * FLOATS_IN_A_VALUE, columns.values[head].key, columns.values[head].number
+
+
 @kernel
-def embeddings(columns: Columns, rows: Array, candidates: int) -> Vectors:
-    """Only vectors of the dimension commonest among the candidates are usable."""
+def embeddings(columns: Columns, rows: Array, candidates: int, column: int) -> Vectors:
+    """With NO_COLUMN, the usual ones. Only those of the candidates' commonest dimension are usable."""
     counts, commonest = np.zeros(MAX_DIMENSIONS + 1, np.int16), 0
     for row in rows[:candidates]:
-        if columns.rows[row].scale > 0:
-            dimensions = columns.rows[row].dimensions
+        _, dimensions, scale = _vector_of(columns, row, column)
+        if scale > 0:
             counts[dimensions] += 1
             commonest = dimensions if counts[dimensions] > counts[commonest] else commonest
     starts, scales = np.zeros(len(rows), np.int64), np.zeros(len(rows))
     for index in range(len(rows)):
-        record = columns.rows[rows[index]]
-        if record.dimensions == commonest:
-            starts[index], scales[index] = record.vector, record.scale
-    return Vectors(columns.vectors, starts, scales, int(np.int64(commonest)))
+        start, dimensions, scale = _vector_of(columns, rows[index], column)
+        if dimensions == commonest:
+            starts[index], scales[index] = start, scale
+    floats = columns.vectors if column == NO_COLUMN else columns.values.view(np.float32)
+    return Vectors(floats, starts, scales, int(np.int64(commonest)))
 
 
 @allocating

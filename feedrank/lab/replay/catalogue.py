@@ -16,7 +16,7 @@ from feedrank.messages.candidates import Candidates
 from feedrank.messages.keys import id_keys, value_keys
 from feedrank.messages.times import unix_seconds
 from feedrank.messages.values import canonical, fold
-from feedrank.rules.compile.conditions import BUILT_IN_COLUMNS, ItemFields
+from feedrank.rules.compile.columns import BUILT_IN_COLUMNS, ItemFields
 from feedrank.state.catalogue.items import stored_items
 from feedrank.state.catalogue.record import FIELDS_AT, read_item
 from feedrank.state.keys import Keys

@@ -12,7 +12,7 @@ from feedrank.messages.owner import owner_of
 from feedrank.ops.replay import serve_alone
 from feedrank.rules.compile.plan import Plan
 from feedrank.rules.model.rule_types.pin import Pin
-from feedrank.rules.model.where import Condition
+from feedrank.rules.model.terms import Condition
 from feedrank.service import Answer, Service
 
 

@@ -12,6 +12,7 @@ from ruamel.yaml.resolver import VersionedResolver
 
 from feedrank.lab.report.findings import Settings
 from feedrank.rules import parse_rules
+from feedrank.rules.lists import ListSource
 from feedrank.rules.loader import default_text, read_text
 from feedrank.rules.model.blocks import METHOD_KEYS
 from feedrank.selection.methods import spec_of
@@ -40,8 +41,8 @@ _SpellingNull.add_representer(
 class RulesText:
     """Raises RulesError."""
 
-    def __init__(self, text: str, name: str) -> None:
-        self.text, self.name, self.rules = text, name, parse_rules(text, name)
+    def __init__(self, text: str, name: str, lists: ListSource | None = None) -> None:
+        self.text, self.name, self.rules = text, name, parse_rules(text, name, lists)
 
     @classmethod
     def read(cls, path: Path | None) -> RulesText:
@@ -59,7 +60,7 @@ class RulesText:
         for path, value in (settings | _unfit_keys(settings)).items():
             _set(document, path.split("."), value)
         yaml.dump(document, written)
-        return RulesText(written.getvalue(), self.name)
+        return RulesText(written.getvalue(), self.name, self.rules.list_files.__getitem__)
 
 
 def _yaml() -> YAML:

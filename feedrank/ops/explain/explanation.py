@@ -19,7 +19,7 @@ from feedrank.rules.compile.conditions import Clause
 from feedrank.rules.compile.plan import Plan
 from feedrank.rules.model.rule_types.exclude import Exclude
 from feedrank.rules.model.rule_types.rule import Rule
-from feedrank.rules.model.where import Condition
+from feedrank.rules.model.terms import COUNT_FIELD, FLAG_FIELDS, Condition, Term, conditions_in
 from feedrank.service.service import Service
 from feedrank.state.catalogue.items import stored_items
 from feedrank.state.catalogue.record import read_item
@@ -93,9 +93,14 @@ class Explanation:
         """Words to follow the item's name."""
         if position := self.position_of(item_id):
             rule = (self.slate.items[position - 1].explain or {}).get("rule")
-            return f"is at position {position}" + (f", placed by {rule}" if rule else "")
+            buried = (self.slate.items[position - 1].explain or {}).get("buried")
+            return f"is at position {position}" + (
+                f", placed by {rule}" if rule else f", buried by {buried}" if buried else ""
+            )
         if (entry := self.absence_of(item_id)) is None:
             return "is not among the request's candidates"
+        if entry["why"] == "outscored" and "buried" in entry:
+            return f"is buried by {entry['buried']}, and other items fill the slate"
         if entry["why"] == "outscored" and "by" in entry:
             return f"was outscored, most narrowly by {entry['by']} at position {entry['position']}"
         if entry["why"] == "displaced":
@@ -151,27 +156,38 @@ class Explanation:
         matcher = when_matcher(
             [Clause((each,), sees_every_copy=True) for each in rule.when], self._plan.fields
         )
-        for condition, is_sure in zip(rule.when, judge(matcher, self.request).holds, strict=True):
-            if not is_sure:
+        for term, is_sure in zip(rule.when, judge(matcher, self.request).holds, strict=True):
+            for condition in () if is_sure else conditions_in([term]):
                 yield from self._unknown_keys(condition.field, condition.context)
-        for condition in rule.where:
-            if not self._is_sure_of(condition)[entry["source_rank"] - 1]:
-                yield from self._unknown_keys(condition.context)
-                field = "published_at" if condition.field == "age" else condition.field
-                if field in field_names(self.candidates[entry["source_rank"] - 1]) or self.catalogued(
-                    entry["id"]
-                ):
-                    yield f"its {field} cannot be read"
+        for term in rule.where:
+            if not self._is_sure_of(term)[entry["source_rank"] - 1]:
+                yield from self._unknown_fields(list(conditions_in([term])), entry)
+
+    def _unknown_fields(self, conditions: list[Condition], entry: Entry) -> Iterator[str]:
+        for condition in conditions:
+            yield from self._unknown_keys(
+                condition.context, condition.field if condition.is_of_request else None
+            )
+        stored, sent = self.catalogued(entry["id"]), self.candidates[entry["source_rank"] - 1]
+        given = {*field_names(stored), *field_names(sent), "id", *FLAG_FIELDS}
+        own = [each for each in conditions if not (each.is_of_request or each.field.startswith(COUNT_FIELD))]
+        fields = {"published_at" if each.field == "age" else each.field: each.is_strict for each in own}
+        for field, is_strict in fields.items():
+            if field not in given and not stored:
                 yield f"it is not in the catalogue, and was sent without {field}"
+            elif field not in given and is_strict:
+                yield f"it has no {field}"
+        yield from (f"its {field} cannot be read" for field in fields if field in self.slate.unreadable)
+        yield "its expression has no value, as when it divides by zero"
 
     def _unknown_keys(self, *keys: str | None) -> Iterator[str]:
-        for key in filter(None, keys):
+        for key in (each for each in keys if each and not each.startswith(COUNT_FIELD)):
             if key not in field_names(context_of(self.request)):
                 yield f"the request does not give {key}"
             elif key in self.slate.unreadable:
                 yield f"the request's {key} cannot be read"
 
-    def _ask_if_sure_of(self, condition: Condition) -> list[bool]:
+    def _ask_if_sure_of(self, condition: Term) -> list[bool]:
         """For each candidate: whether the condition alone would exclude it, without failing closed."""
         rule = Exclude.model_construct(name="", type="exclude", where=(condition,), if_missing="skip")
         result = self._service.preview(replace(self.request, explain=False), self._plan.screening([rule]))

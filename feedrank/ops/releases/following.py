@@ -18,8 +18,9 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
+from feedrank.ops.releases.stored_lists import rules_of
 from feedrank.ops.releases.watched_file import WatchedFile
-from feedrank.rules import Problem, Rules, RulesError, load_rules, parse_rules
+from feedrank.rules import Problem, Rules, RulesError, load_rules
 from feedrank.service.options import Options
 from feedrank.service.service import Service
 from feedrank.state.keys import Keys
@@ -40,6 +41,7 @@ class PublishedRules:
         self.origin = "the packaged default, until rules are published"
         self._releases, self._judged = releases, Head()
         self._newest: Release | None = None
+        self._lists: dict[str, bytes] = {}
 
     def first(self) -> Rules:
         return self.poll() or load_rules(None)
@@ -49,17 +51,18 @@ class PublishedRules:
         head = self._releases.head()
         if self._newest and head.time < self._newest.time:
             # The store has lost data. Left so, it would start the next worker without the takedowns.
-            self._releases.make_live(self._newest, head)
+            self._releases.make_live(self._newest, head, self._lists)
             return None
         if head == self._judged:
             return None
-        release, self._judged = self._releases.get(head.number), head
+        release = self._releases.get(head.number)
+        lists, self._judged = self._releases.lists_of(release) if release else {}, head
         if release is None:
             raise RulesError([Problem(f"release {head.number}", None, None, None, *_EVICTED)])
         if release == self._newest:
             return None
-        self._newest = release
-        rules = parse_rules(release.text, f"release {release.number}")
+        self._newest, self._lists = release, lists
+        rules = rules_of(release, lists)
         self.origin = f"release {release.number}, published by {release.author}"
         return rules
 

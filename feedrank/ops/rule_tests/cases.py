@@ -12,6 +12,7 @@ from feedrank.rules.loader import parse_document, read_text
 from feedrank.rules.model.base import Model, findings_of
 from feedrank.rules.model.dates import End, Start
 from feedrank.rules.model.durations import Duration
+from feedrank.rules.model.file_context import FileContext
 from feedrank.rules.model.scalars import Count, Flag, Fraction, Position, Text, choice
 from feedrank.rules.parse.document import ParsedFile
 from feedrank.rules.problems import Finding, KeyPath, RulesError, quoted, suggestion
@@ -104,7 +105,7 @@ class CaseFile(NamedTuple):
     def cases(self, rules: Rules) -> list[Case]:
         """Each with what the file gives for all. Dates are in the rules' time zone. Raises RulesError."""
         try:
-            file = _CaseFile.model_validate(self.document.root.value, context=rules.timezone)
+            file = _CaseFile.model_validate(self.document.root.value, context=FileContext(rules.timezone))
         except ValidationError as error:
             cases, findings = [], list(findings_of(error))
         else:

@@ -7,6 +7,7 @@ from pathlib import Path
 from feedrank.messages import BadInput
 from feedrank.ops.errors import NotFound
 from feedrank.rules import Rules, load_rules
+from feedrank.rules.loader import parse_document
 lazy from feedrank.ops.rule_tests.case_runner import CaseRun
 lazy from feedrank.ops.rule_tests.cases import Case, CaseFile
 lazy from feedrank.ops.rule_tests.expectations import failures, listed
@@ -46,6 +47,14 @@ def run_test_file(path: Path, rules: Rules | None) -> Iterator[tuple[str, list[s
                 f"{path}: has no tests beside it in {tests_beside(path).name}, and names no rules to test"
             )
         rules = load_rules(path.parent / name)
+    return _run(file, rules)
+
+
+def run_test_text(text: str, source: str, rules: Rules) -> Iterator[tuple[str, list[str]]]:
+    return _run(CaseFile(parse_document(text, source)), rules)
+
+
+def _run(file: CaseFile, rules: Rules) -> Iterator[tuple[str, list[str]]]:
     for index, case in enumerate(file.cases(rules)):
         yield case.name, list(_complaints(file, index, case, rules))
 

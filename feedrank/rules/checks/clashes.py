@@ -1,10 +1,14 @@
 """Pairs of rules that cannot both hold."""
 
 from collections.abc import Iterator
+from datetime import datetime, timedelta
 
 from feedrank.rules.checks.combinations import Combinations, Placed
 from feedrank.rules.model.rule_types.pin import Pin
 from feedrank.rules.model.rule_types.quota import Quota
+from feedrank.rules.model.rule_types.rule import Rule
+from feedrank.rules.model.scalars import MAX_SIZE
+from feedrank.rules.model.schedule import is_within
 from feedrank.rules.problems import Finding, quoted
 
 _KEEP_APART = "or keep them apart with when, from and until"
@@ -18,7 +22,8 @@ def pin_clashes(combinations: Combinations) -> Iterator[Finding]:
             explored[position] = explored.get(position, 0) | 1 << number
     pins = combinations.of_type(Pin)
     for index, pin in enumerate(pins):
-        for position in pin.rule.positions:
+        # A pin that repeats stands elsewhere on each page, and wins where it meets exploration.
+        for position in () if pin.rule.every else pin.rule.places(MAX_SIZE):
             if shared := explored.get(position, 0) & pin.mask:
                 cause = f"position {position} is also an exploration position{combinations.describe(shared)}"
                 fix = "move the pin, or change exploration's positions"
@@ -33,7 +38,10 @@ def _pin_clash(earlier: Placed[Pin], pin: Placed[Pin], combinations: Combination
     shared = earlier.mask & pin.mask
     if not shared or max(earlier.starts, pin.starts) >= min(earlier.ends, pin.ends):
         return None
-    contested = set(earlier.rule.positions).intersection(pin.rule.positions)
+    if not _can_coincide(earlier.rule, pin.rule):
+        return None
+    size = combinations.largest_size(shared) if earlier.rule.every or pin.rule.every else MAX_SIZE
+    contested = set(earlier.rule.places(size)).intersection(pin.rule.places(size))
     if contested and earlier.items.shares_no_item_with(pin.items):
         key, cause, fix = "position", f"position {min(contested)} is also pinned", f"move one, {_KEEP_APART}"
     elif not contested and pin.rule.item is not None and pin.rule.item == earlier.rule.item:
@@ -44,6 +52,20 @@ def _pin_clash(earlier: Placed[Pin], pin: Placed[Pin], combinations: Combination
         return None
     cause += f"{combinations.describe(shared)} by {quoted(earlier.rule.name)}"
     return Finding((*pin.path, key), cause, fix, related=earlier.path)
+
+
+def _can_coincide(first: Rule, second: Rule) -> bool:
+    """At some minute of some week. Days and hours change only at the ends of their spans."""
+    if not ((first.days or first.hours) and (second.days or second.hours)):
+        return True
+    weekly = first.days or first.hours
+    assert weekly is not None
+    monday = datetime(2024, 1, 1, tzinfo=weekly.zone)
+    starts = {0, *(start for rule in (first, second) if rule.hours for start, _ in rule.hours.spans)}
+    times = (
+        (monday + timedelta(days=day, minutes=start)).timestamp() for day in range(7) for start in starts
+    )
+    return any(all(is_within(rule.days, rule.hours, time) for rule in (first, second)) for time in times)
 
 
 def quota_clashes(combinations: Combinations) -> Iterator[Finding]:
@@ -58,12 +80,14 @@ def quota_clashes(combinations: Combinations) -> Iterator[Finding]:
 
 def _quota_clash(floor: Placed[Quota], cap: Placed[Quota], combinations: Combinations) -> Finding | None:
     shared = floor.mask & cap.mask
-    least = floor.rule.min or 0
-    if not shared or least <= (cap.rule.max or 0) or not _always_under(floor, cap):
+    if not shared:
         return None
     size = combinations.largest_size(shared)
-    span = min(size, floor.rule.top or floor.rule.window or size)
-    room = _room(cap.rule, span)
+    least, most = floor.rule.least(size), cap.rule.most(size) or 0
+    if least <= most or not _always_under(floor, cap):
+        return None
+    span = min(size, floor.rule.span(size))
+    room = _room(cap.rule, most, span)
     if not room < least <= span:
         return None
     cause = (
@@ -81,7 +105,9 @@ def _always_under(floor: Placed[Quota], cap: Placed[Quota]) -> bool:
     """
     per = cap.rule.per
     in_one_group = per is None or per == floor.rule.per or len(floor.items.allowed.get(per, ())) == 1
-    in_schedule = cap.starts <= floor.starts and floor.ends <= cap.ends
+    in_schedule = (
+        cap.starts <= floor.starts and floor.ends <= cap.ends and not (cap.rule.days or cap.rule.hours)
+    )
     return (
         in_one_group
         and in_schedule
@@ -90,9 +116,8 @@ def _always_under(floor: Placed[Quota], cap: Placed[Quota]) -> bool:
     )
 
 
-def _room(cap: Quota, span: int) -> int:
+def _room(cap: Quota, most: int, span: int) -> int:
     """How many of its items a cap lets into the first `span` positions."""
-    most = cap.max or 0
     if cap.window is not None:
         return most * (span // cap.window) + min(most, span % cap.window)
     return most + max(0, span - (cap.top or span))

@@ -19,6 +19,10 @@ def misfits(file: RulesFile, combinations: Combinations) -> Iterator[Finding]:
         policies = [each.blocks for each in combinations.all if path in each.layers]
         if layer.diversity is not None:
             yield from _diversity(layer.diversity, (*path, "diversity"), policies)
+        if layer.scores and any(each.scores.formula and each.scores.scorer for each in policies):
+            yield Finding(
+                (*path, "scores"), "scores has both a formula and a scorer", "remove one, or set it to null"
+            )
         if layer.exploration is not None:
             yield from _exploration(layer.exploration, (*path, "exploration"), policies)
     for placed in combinations.placed:

@@ -3,8 +3,9 @@
 import math
 from collections.abc import Callable, Iterable, Iterator
 
+from feedrank.rules.model.operators import WORD_TESTS
 from feedrank.rules.model.rule_types.rule import Rule
-from feedrank.rules.model.where import FLAG_FIELDS, ID_FIELDS, Condition
+from feedrank.rules.model.terms import FLAG_FIELDS, ID_FIELDS, Condition, Operation, Term
 from feedrank.rules.problems import Finding
 
 # Any other field may hold a list, and then one item can be both "nba" and "nfl".
@@ -16,24 +17,32 @@ _ANY_NUMBER = (-math.inf, math.inf)
 class Match:
     """Conditions, gathered by field. Ranges include both ends."""
 
-    def __init__(self, conditions: Iterable[Condition]) -> None:
+    def __init__(self, conditions: Iterable[Term]) -> None:
         self.allowed: dict[str, frozenset[object]] = {}
         self.banned: dict[str, frozenset[object]] = {}
         self.ranges: dict[str, tuple[float, float]] = {}
         self.present: set[str] = set()
         self.missing: set[str] = set()
-        self.contextual: set[Condition] = set()
+        self.opaque: set[Term] = set()  # nothing is known of these but that each equals itself
         for condition in conditions:
             self._add(condition)
 
-    def _add(self, condition: Condition) -> None:
+    def _add(self, condition: Term) -> None:
+        if (
+            isinstance(condition, Operation)
+            or condition.is_of_request
+            or condition.is_from_now
+            or condition.op in WORD_TESTS
+        ):
+            self.opaque.add(condition)
+            return
         field, operator, bound = condition.field, condition.operator, condition.bound
         if not operator.holds_without_value:
             self.present.add(field)
         elif not operator.reads_values:
             self.missing.add(field)
         if condition.context is not None:
-            self.contextual.add(condition)
+            self.opaque.add(condition)
         elif operator.looks_up:
             (self.banned if operator.negates else self.allowed)[field] = condition.distinct_values()
         elif bound is not None:
@@ -47,7 +56,7 @@ class Match:
         return (
             other.present <= self.present
             and other.missing <= self.missing
-            and other.contextual <= self.contextual
+            and other.opaque <= self.opaque
             and all(
                 field in self.allowed and self.allowed[field] <= them for field, them in other.allowed.items()
             )
@@ -82,13 +91,15 @@ class Match:
             if is_single(field) and low > other.ranges.get(field, _ANY_NUMBER)[1]:
                 return True
         opposites = (
-            Condition(c.field, "none_of", context=c.context) for c in self.contextual if c.op == "any_of"
+            Condition(c.field, "none_of", context=c.context)
+            for c in self.opaque
+            if isinstance(c, Condition) and c.op == "any_of" and c.context
         )
-        return not self.present.isdisjoint(other.missing) or not other.contextual.isdisjoint(opposites)
+        return not self.present.isdisjoint(other.missing) or not other.opaque.isdisjoint(opposites)
 
 
 def empty_ranges(rule: Rule) -> Iterator[Finding]:
-    for key, conditions in (("where", rule.where), ("when", rule.when)):
+    for key, conditions in (*rule.item_terms().items(), ("when", rule.when)):
         for field, (low, high) in Match(conditions).ranges.items():
             if low > high:
                 fix = "swap the two bounds, or write one rule for each"

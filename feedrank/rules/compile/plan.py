@@ -7,17 +7,30 @@ import numpy as np
 
 from feedrank.jit import Array
 from feedrank.messages.keys import id_keys
-from feedrank.rules.compile.conditions import NO_COLUMN, Clause, ItemFields, Matcher, key_column
-from feedrank.rules.compile.limits import SOURCE, limit_record, source_record
+from feedrank.rules.compile.columns import NO_COLUMN, ItemFields, key_column, vector_columns
+from feedrank.rules.compile.conditions import Clause, Matcher
+from feedrank.rules.compile.limits import BY_IMPRESSIONS, NO_PREDICATE, SOURCE, limit_record, source_record
 from feedrank.rules.model.blocks import Diversity, Exploration, Fading, Novelty
-from feedrank.rules.model.draft import PlanDraft
+from feedrank.rules.model.draft import Limit, Multiplier, PlanDraft
 from feedrank.rules.model.policy import Policy
+from feedrank.rules.model.rule_types.dedupe import PASTS
 from feedrank.rules.model.rule_types.rule import Rule
-from feedrank.rules.model.where import Condition
+from feedrank.rules.model.terms import Condition, Operation, Term
 from feedrank.selection.constraints.state import LIMIT
 from feedrank.selection.methods import spec_of
 
-NO_PREDICATE = -1
+BOOST = np.dtype(
+    [("predicate", np.int64), ("row", np.int64), ("factor", np.float64), ("buries", np.bool_)], align=True
+)
+NO_ROW = -1  # of the program's numbers: the boost has one factor for all
+# Each bit of `against` stands for one of PASTS.
+COPY_CHECK = np.dtype(
+    [("limit", np.int64), ("predicate", np.int64), ("against", np.int64), ("similarity", np.float64)]
+)
+QUEUE = np.dtype([("first", np.int64), ("last", np.int64)])  # the predicates of a pin's items, in order
+# How many candidates have matched a rule: those of its predicate, or without one the members of its limit.
+WATCH = np.dtype([("predicate", np.int64), ("limit", np.int64), ("matches", np.int64)])
+_CHECKS_FOR_A_REGISTER = 100  # it takes memory as well as time
 _NO_DIVERSITY = Diversity.model_construct(method="none", strength=0.0)
 _NO_NOVELTY = Novelty.model_construct()
 
@@ -37,8 +50,7 @@ class Weights(NamedTuple):
     seen: tuple[float, float]
     creator: tuple[float, float]
     novelty_predicate: int
-    boost_predicates: Array
-    boost_factors: Array
+    boosts: Array
 
 
 class DiversitySettings(NamedTuple):
@@ -52,6 +64,7 @@ class DiversitySettings(NamedTuple):
     reads_vectors: bool
     reads_intents: bool
     compares_topics: bool
+    vector_column: int  # NO_COLUMN for the embedding
     similar_penalty: float
     similar_last: int  # 0 if the penalty is off
 
@@ -67,6 +80,10 @@ class Compiled(NamedTuple):
     constraints: int
     draw_constraints: Array
     new_predicate: int  # NO_PREDICATE if nothing is drawn
+    queues: Array
+    copy_checks: Array
+    impression_seconds: int  # how far back the longest cap on impressions looks
+    watches: Array
 
 
 def _fading(term: Fading | None) -> tuple[float, float]:
@@ -98,11 +115,21 @@ class Plan:
         self.rules = [rule for rule in rules if rule.name in acting]
 
         self._predicates: dict[Clause, int] = {}
+        self._formulas: list[Term] = []
+        self._queues: dict[str, tuple[int, int]] = {}
         self.weights, self.settings = self._weights(draft), self._settings()
         self.compiled = self._compiled(draft)
-        self.matcher = Matcher(list(self._predicates), fields)
+        self.matcher = Matcher(list(self._predicates), fields, formulas=self._formulas)
+        self.formula = policy.scores.formula and Matcher([], fields, formulas=[policy.scores.formula])
+        self.compared_pasts = int(np.bitwise_or.reduce(self.compiled.copy_checks["against"]))
         counters = sum(each.window or 1 for each in draft.limits)
-        self.checks_for_a_candidate = len(self.matcher.program.tests) + size * counters
+        program = self.matcher.program
+        self.checks_for_a_candidate = (
+            len(program.tests)
+            + len(program.steps)
+            + _CHECKS_FOR_A_REGISTER * program.registers
+            + size * counters
+        )
 
     def screening(self, rules: Sequence[Rule]) -> Plan:
         """A plan that fills no position. A preview under it shows which candidates these rules act on."""
@@ -117,22 +144,62 @@ class Plan:
     def _column(self, field: str | None) -> int:
         return NO_COLUMN if field is None else self.fields.columns.index(key_column(field))
 
+    def _members(self, limit: Limit) -> int:
+        """The predicate of those who count under it."""
+        if limit.has_found_members or (limit.queue and limit.queue.place >= len(limit.queue.items)):
+            return NO_PREDICATE
+        if limit.queue is None:
+            return self._predicate(limit.where)
+        # The engine moves these rows up over those of the items that are not eligible.
+        each_item = ((Condition("id", "any_of", (item,)),) for item in limit.queue.items)
+        if limit.rule not in self._queues:
+            rows = [self._predicate(where, False, False, limit.rule) for where in each_item]
+            self._queues[limit.rule] = rows[0], rows[-1] + 1
+        return self._queues[limit.rule][0] + limit.queue.place
+
     def _compiled(self, draft: PlanDraft) -> Compiled:
         exclusions = [self._predicate(each.where, True, each.fails_closed) for each in draft.exclusions]
-        sources = [
-            source_record(limit, number, self._predicate(limit.where), self._column(limit.per))
+        records = [
+            source_record(limit, number, self._members(limit), self._column(limit.per))
             for number, limit in enumerate(draft.limits)
         ]
+        sources, checks = np.array(records, SOURCE), []
+        for limit, similarity, against in draft.copy_checks:
+            pasts = sum(1 << PASTS.index(past) for past in against)
+            checks.append((limit, self._predicate(draft.limits[limit].where), pasts, similarity))
         return Compiled(
             self.weights,
             self.settings,
             np.array(exclusions, np.int64),
-            np.array(list(map(limit_record, draft.limits)), LIMIT),
-            np.array(sources, SOURCE),
+            np.array([limit_record(limit, number) for number, limit in enumerate(draft.limits)], LIMIT),
+            sources,
             len(draft.constraints),
             np.array([draft.drawn_positions.get(position, 0) for position in range(self.size)], np.int64),
             self._predicate(draft.drawn_from) if draft.drawn_positions else NO_PREDICATE,
+            np.array(list(self._queues.values()), QUEUE),
+            np.array(checks, COPY_CHECK),
+            int(sources["seconds"][sources["memory"] == BY_IMPRESSIONS].max(initial=0)),
+            self._watches(exclusions),
         )
+
+    def _watches(self, exclusions: list[int]) -> Array:
+        """One for each of `rules`."""
+        predicates = dict(zip(self.exclusions, exclusions, strict=True))
+        predicates |= zip(self.boosts, self.weights.boosts["predicate"].tolist(), strict=True)
+        watches = [
+            (predicates[rule.name], 0, 0)
+            if rule.name in predicates
+            else (NO_PREDICATE, self.limit_rules.index(rule.name), 0)
+            for rule in self.rules
+        ]
+        return np.array(watches, WATCH)
+
+    def _boost(self, multiplier: Multiplier) -> tuple[int, int, float, bool]:
+        predicate, factor = self._predicate(multiplier.where), multiplier.factor
+        if not isinstance(factor, Condition | Operation):
+            return predicate, NO_ROW, factor, multiplier.buries
+        self._formulas.append(factor)
+        return predicate, len(self._formulas) - 1, 1.0, False
 
     def _settings(self) -> DiversitySettings:
         diversity, similar, spec = self.diversity, self.novelty.similar, spec_of(self.method)
@@ -145,6 +212,7 @@ class Plan:
             spec.reads_vectors or diversity.mmr > 0,
             spec.reads_topics,
             diversity.similarity == "topics",
+            next(map(self.fields.columns.index, vector_columns(diversity.vector)), NO_COLUMN),
             float(similar.penalty) if similar else 0.0,
             similar.last if similar and similar.penalty else 0,
         )
@@ -160,8 +228,7 @@ class Plan:
             _fading(self.novelty.seen),
             _fading(self.novelty.creator),
             self._predicate(self.novelty.where),
-            np.array([self._predicate(each.where) for each in draft.multipliers], np.int64),
-            np.array([each.factor for each in draft.multipliers], np.float64),
+            np.array(list(map(self._boost, draft.multipliers)), BOOST),
         )
 
 

@@ -31,6 +31,11 @@ _SYNONYMS = {
     "slot": "position",
     "algorithm": "method",
     "strategy": "method",
+    "ids": "items",
+    "threshold": "similarity",
+    "distance": "gap",
+    "weekdays": "days",
+    "time": "hours",
 }
 
 
@@ -106,7 +111,7 @@ def _finding(error: ErrorDetails) -> Finding:
     label = f"{key}: " if key else ""
     mistake = error.get("ctx", {}).get("error")
     if isinstance(mistake, Mistake):
-        return Finding(path, label + mistake.cause, mistake.fix)
+        return Finding(path, label + mistake.cause, mistake.fix, offset=mistake.offset)
     if isinstance(value, _UnknownKey):
         return Finding(path, f"unknown key {key}", value.fix, on_key=True)
     if error["type"] == "missing":

@@ -2,11 +2,13 @@
 
 from typing import Annotated, Literal, TypeVar
 
-from pydantic import BeforeValidator, Field
+from pydantic import BeforeValidator, Field, PlainValidator, WithJsonSchema
 
 from feedrank.rules.model.base import Model
 from feedrank.rules.model.draft import Constraint, PlanDraft
 from feedrank.rules.model.durations import DAY, HOUR, Duration, HalfLife
+from feedrank.rules.model.expressions import read_formula
+from feedrank.rules.model.file_context import file_context
 from feedrank.rules.model.scalars import (
     MAX_WINDOW,
     TEXT_SCHEMA,
@@ -18,10 +20,12 @@ from feedrank.rules.model.scalars import (
     Text,
     choice,
     proportion,
+    read_text,
     whole_number,
 )
 from feedrank.rules.model.scorers import read_scorer
-from feedrank.rules.model.where import IMPRESSIONS_FIELD, Condition, Where
+from feedrank.rules.model.terms import IMPRESSIONS_FIELD, Condition, Term
+from feedrank.rules.model.where import Where
 from feedrank.selection.methods import METHODS
 
 SCALINGS = ("ratio", "minmax", "rank")
@@ -40,6 +44,13 @@ _Block = TypeVar("_Block")
 Switchable = Annotated[_Block | None, BeforeValidator(off_is_null)]
 
 
+Formula = Annotated[
+    Term,
+    PlainValidator(lambda value, info: read_formula(read_text(value), file_context(info))),
+    WithJsonSchema({"type": "string"}),
+]
+
+
 class Scores(Model):
     """How the ranker's scores become relevance, from 0 to 1."""
 
@@ -52,6 +63,9 @@ class Scores(Model):
     )
     scorer: Annotated[str, Reader(read_scorer, TEXT_SCHEMA)] | None = Field(
         default=None, description="An installed scorer, whose scores replace the ranker's."
+    )
+    formula: Formula | None = Field(
+        default=None, description="Works out each score from fields, like p_click + 5 * p_share."
     )
 
     @classmethod
@@ -71,6 +85,9 @@ class Diversity(Model):
     )
     similarity: Annotated[Literal["embedding", "topics"], choice(("embedding", "topics"))] = Field(
         default="embedding", description="What makes two items alike. Default: embedding."
+    )
+    vector: Text | None = Field(
+        default=None, description="The field that holds the vector. Default: embedding."
     )
     mmr: Fraction = Field(
         default=0.0, description="xquad and proportional only: adds MMR's penalty. Default: 0."

@@ -8,6 +8,7 @@ from zoneinfo import ZoneInfo, available_timezones
 from pydantic import PlainValidator, ValidationInfo, WithJsonSchema
 
 from feedrank.messages.times import with_plain_zone
+from feedrank.rules.model.file_context import file_context
 from feedrank.rules.model.scalars import read_text
 from feedrank.rules.problems import Mistake, closest, quoted
 
@@ -37,8 +38,12 @@ def read_zone(value: object) -> tzinfo:
 
 
 def zone_of(info: ValidationInfo) -> tzinfo | None:
-    """The file's time zone travels as the validation context."""
-    return info.context if isinstance(info.context, tzinfo) else None
+    return file_context(info).zone
+
+
+def needing_a_zone(value: object) -> Mistake:
+    fix = "add a line such as timezone: Europe/Oslo at the top of the file"
+    return Mistake(f"{quoted(value)} depends on the time zone", fix)
 
 
 def read_period(value: object, zone: tzinfo | None) -> Period:
@@ -56,10 +61,7 @@ def read_period(value: object, zone: tzinfo | None) -> Period:
         instant = datetime.combine(day, clock).timestamp()
         return Period(instant, instant)
     if zone is None:
-        raise Mistake(
-            f"{quoted(value)} depends on the time zone",
-            "add a line such as timezone: Europe/Oslo at the top of the file",
-        )
+        raise needing_a_zone(value)
     if clock is None:
         return Period(*(datetime.combine(each, time(), zone).timestamp() for each in (day, following)))
     return _local_instant(datetime.combine(day, clock, zone))

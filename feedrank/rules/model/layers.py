@@ -4,14 +4,14 @@ from collections.abc import Iterator
 from datetime import tzinfo
 from typing import Annotated, NamedTuple
 
-from pydantic import BeforeValidator, Field
+from pydantic import BeforeValidator, Field, PlainValidator, WithJsonSchema
 
 from feedrank.rules.model.base import Model
 from feedrank.rules.model.blocks import Diversity, Exploration, Freshness, Novelty, Scores, Switchable
 from feedrank.rules.model.dates import read_zone
 from feedrank.rules.model.rule_types import Entry
 from feedrank.rules.model.rule_types.rule import Rule
-from feedrank.rules.model.scalars import Fraction, Position, Reader, Text, read_number
+from feedrank.rules.model.scalars import Fraction, Position, Reader, Text, read_number, read_text
 from feedrank.rules.problems import KeyPath, Mistake, quoted
 
 
@@ -46,7 +46,7 @@ class Layer(Model):
     freshness: Switchable[Freshness] = Field(default=None, description="Raises new items.")
     exploration: Switchable[Exploration] = Field(default=None, description="Gives positions to new items.")
     rules: Annotated[tuple[Entry, ...], _EMPTY_LIST] = Field(
-        default=(), description="Exclusions, quotas, pins and boosts. Earlier rules win over later ones."
+        default=(), description="Exclusions, quotas, pins and the rest. Earlier rules win over later ones."
     )
 
     def own_rules(self) -> Iterator[tuple[int, Rule]]:
@@ -99,6 +99,28 @@ class PlacedVariant(NamedTuple):
     changes: Layer
 
 
+class ListInFile(Model):
+    """A column of a CSV file, or a text file with a value on each line."""
+
+    file: Text = Field(description="Its path, from the folder of the rules file.")
+    column: Text | None = Field(default=None, description="The heading of the column, if there are several.")
+
+
+def read_list_entry(value: object) -> ListInFile | tuple[str, ...]:
+    if isinstance(value, list):
+        return tuple(dict.fromkeys(map(read_text, value)))
+    if not isinstance(value, dict):
+        raise Mistake(
+            f"expected a list, not {quoted(value)}", "write [a, b], or {file: blocked.csv, column: id}"
+        )
+    return ListInFile.model_validate(value)
+
+
+NamedList = Annotated[
+    ListInFile | tuple[str, ...], PlainValidator(read_list_entry), WithJsonSchema({"x-shape": "List"})
+]
+
+
 class RulesFile(Layer):
     """How feedrank turns a ranker's candidates into a slate."""
 
@@ -107,6 +129,10 @@ class RulesFile(Layer):
     )
     timezone: Annotated[tzinfo, Reader(read_zone, {"type": "string"})] | None = Field(
         default=None, description="For dates without an offset, like Europe/Oslo or UTC."
+    )
+    lists: Annotated[dict[str, NamedList], _EMPTY_BLOCK] = Field(
+        default={},
+        description="Long lists of values by name, for in_list. They are published with the rules.",
     )
     surfaces: Annotated[dict[str, Annotated[Layer, _EMPTY_BLOCK]], _EMPTY_BLOCK] = Field(
         default={}, description="Changes for requests that name a surface, such as search."

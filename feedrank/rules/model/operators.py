@@ -13,6 +13,7 @@ class Operator(NamedTuple):
     negates: bool = False  # the test holds if the field is there and none of its values matches
     holds_without_value: bool = False
     at_end_of_day: str | None = None  # for a bound that is a whole day: the operator to use on that day's end
+    loads: bool = False  # it is no test, and gives an expression the value itself
     words: str = ""  # for the schema
     other_spellings: tuple[str, ...] = ()  # refused, with a hint
 
@@ -22,7 +23,7 @@ class Operator(NamedTuple):
 
     @property
     def reads_values(self) -> bool:
-        return self.looks_up or self.compares
+        return self.looks_up or self.compares or self.loads
 
 
 OPERATORS = {
@@ -36,5 +37,12 @@ OPERATORS = {
     "gte": Operator(if_above=True, if_equal=True, words="At least", other_spellings=(">=", "ge", "min")),
     "exists": Operator(negates=True),
     "missing": Operator(holds_without_value=True),
+    # The field is read as 1 if it has one of the phrases, and otherwise as 0.
+    "contains": Operator(if_above=True),
+    "lacks": Operator(if_above=True, negates=True, holds_without_value=True),
+    "number": Operator(loads=True),
+    "version": Operator(loads=True),
+    "key": Operator(loads=True, looks_up=True),  # a number that is equal for equal values
 }
-COMPARISONS = {name: operator for name, operator in OPERATORS.items() if operator.compares}
+COMPARISONS = {name: operator for name, operator in OPERATORS.items() if operator.words}
+WORD_TESTS = ("contains", "lacks")

@@ -1,187 +1,98 @@
-"""`where` and `when`, normalised to a flat tuple of conditions that must all hold."""
+"""`where` and `when`: maps of fields, groups of them, or an expression."""
 
-from dataclasses import dataclass, replace
-from datetime import tzinfo
+import re
+from dataclasses import replace
 from typing import Annotated
 
 from pydantic import PlainValidator, ValidationInfo, WithJsonSchema
 
-from feedrank.messages.times import LAST_SECOND, unix_seconds
-from feedrank.messages.values import FLAGS, as_number, canonical, fold
-from feedrank.rules.model.base import key_advice, refusal
-from feedrank.rules.model.dates import read_period, zone_of
-from feedrank.rules.model.durations import read_duration
-from feedrank.rules.model.operators import COMPARISONS, OPERATORS, Operator
-from feedrank.rules.model.scalars import is_number, read_flag, read_number, read_text
+from feedrank.rules.model.base import refusal
+from feedrank.rules.model.expressions import read_test
+from feedrank.rules.model.field_tests import TYPED_OPERATORS, FieldTests
+from feedrank.rules.model.file_context import FileContext, file_context
+from feedrank.rules.model.terms import FLAG_FIELDS, Term, Terms, all_of, any_of, conjuncts, negation
 from feedrank.rules.problems import KeyPath, Mistake, quoted
 
-ID_FIELDS = ("id", "creator")
-FLAG_FIELDS = ("followed", "seen")
-IMPRESSIONS_FIELD = "\0impressions"  # exploration's own, which no file can name
-
-# The other flags are also words and codes: `lang: no` says that "en" is no match, not that it is unreadable.
-_PLAIN_FLAGS = frozenset(("true", "false", "yes"))
-_OPERATORS = [*COMPARISONS, "not", "exists", "context"]
-_OTHER_SPELLINGS = {"ne": "not", "not_in": "not"}
-_OTHER_SPELLINGS |= {typed: name for name, each in COMPARISONS.items() for typed in each.other_spellings}
+GROUPS = ("any", "all", "none")
+_EXPRESSION_SIGN = re.compile(r"[<>=(]|\b(not|in)\s")
 
 
-@dataclass(frozen=True)
-class Condition:
-    """One test of one field.
+class _Reader:
+    """Collects every mistake, each at its own path."""
 
-    `any_of` and `none_of` use `values`, the text as typed; comparisons use `bound`, which is in seconds for
-    `age` and Unix seconds for a date. If `context` names a key of the request, its value replaces those.
-    """
+    def __init__(self, file: FileContext, on_item: bool) -> None:
+        self._file, self._on_item = file, on_item
+        self.mistakes: list[tuple[KeyPath, Mistake]] = []
 
-    field: str
-    op: str  # a key of OPERATORS
-    values: tuple[str, ...] = ()
-    bound: float | None = None
-    context: str | None = None
-    bound_excess: int = 0  # what a whole number lost when it became `bound`
-    compares_times: bool = False  # so a number in the field is a Unix time, in any unit
-
-    def __hash__(self) -> int:
-        # Conditions key caches on the serving path, and a tuple of 100,000 ids is hashed afresh each time.
-        return hash((self.field, self.op, len(self.values), self.values[:8], self.bound, self.context))
-
-    @property
-    def operator(self) -> Operator:
-        return OPERATORS[self.op]
-
-    @property
-    def is_flag_test(self) -> bool:
-        """Whether a value that is neither true nor false makes the outcome unknown."""
-        words = set(map(fold, self.values)) if len(self.values) <= len(FLAGS) else set()
-        return self.field not in ID_FIELDS and words <= FLAGS.keys() and not words.isdisjoint(_PLAIN_FLAGS)
-
-    def distinct_values(self) -> frozenset[object]:
-        """Each value once, however it is spelt."""
-        return frozenset(self.values if self.field in ID_FIELDS else map(canonical, self.values))
-
-
-@dataclass(frozen=True)
-class _Field:
-    """Reads the tests on one key. `age`, `followed` and `seen` are special only on items."""
-
-    name: str
-    on_item: bool
-    zone: tzinfo | None
-
-    def read(self, operator: str | None, value: object) -> Condition:
-        if operator is None and value is None and ":" in self.name:
-            raise Mistake("this is read as one word", key_advice(self.name, None, []))
-        if self.on_item and self.name in FLAG_FIELDS:
-            return self._flag(operator, value)
-        if operator == "exists":
-            return Condition(self.name, "exists" if read_flag(value) else "missing")
-        if operator is not None and operator in COMPARISONS:
-            return self._comparison(operator, value)
-        if operator not in (None, "not", "context"):
-            raise Mistake("this is not an operator", _operator_advice(operator, value))
-        if self.on_item and self.name == "age":
-            raise Mistake(
-                "an age can only be compared", "write age: {lt: 1d} for newer, or {gt: 1d} for older"
-            )
-        if operator == "context":
-            return Condition(self.name, "any_of", context=read_text(value))
-        op = "none_of" if operator == "not" else "any_of"
-        if isinstance(value, dict):
-            return Condition(self.name, op, context=_context_key(value))
-        return Condition(self.name, op, values=_values(value))
-
-    def _flag(self, operator: str | None, value: object) -> Condition:
-        if operator not in (None, "not"):
-            raise Mistake(
-                f"{self.name} is only true or false", f"write {self.name}: true or {self.name}: false"
-            )
-        wanted = read_flag(value) != (operator == "not")
-        return Condition(self.name, "any_of", values=("true" if wanted else "false",))
-
-    def _comparison(self, op: str, value: object) -> Condition:
-        condition = Condition(self.name, op)
-        if isinstance(value, dict):
-            return replace(condition, context=_context_key(value))
-        if self.on_item and self.name == "age":
-            return replace(condition, bound=read_duration(value))
-        if is_number(value) and self.name == "published_at":
-            return replace(condition, bound=unix_seconds(read_number(value)), compares_times=True)
-        if not (self.name == "published_at" or _looks_like_date(value)):
-            bound, exact = read_number(value), as_number(value)
-            excess = exact - int(bound) if isinstance(exact, int) else 0
-            return replace(condition, bound=bound, bound_excess=excess)
-        start, end = (min(moment, LAST_SECOND) for moment in read_period(value, self.zone))
-        condition = replace(condition, compares_times=True)
-        if start < end and (at_end := condition.operator.at_end_of_day):  # a date alone is the whole day
-            return replace(condition, op=at_end, bound=end)
-        return replace(condition, bound=start)
-
-
-def _looks_like_date(value: object) -> bool:
-    return isinstance(value, str) and any(value.count(mark) >= 2 for mark in "-/.")
-
-
-def _operator_advice(operator: str, value: object) -> str:
-    if operator in ("in", "eq", "is", "equals", "any", "any_of", "contains"):
-        return "write the value, or a list of values, straight after the field, like topics: [nba, nfl]"
-    if operator in _OTHER_SPELLINGS:
-        return f"did you mean {_OTHER_SPELLINGS[operator]}?"
-    return key_advice(operator, value, _OPERATORS)
-
-
-def _context_key(value: dict[str, object]) -> str:
-    if list(value) != ["context"]:
-        raise Mistake("operators cannot be nested", "write a value, or {context: key}")
-    return read_text(value["context"])
-
-
-def _values(value: object) -> tuple[str, ...]:
-    if value is None:
-        raise Mistake(
-            "the value is missing",
-            "write one, or several in brackets like [NO, SE], or {exists: false} to test for a missing field",
+    def terms(self, block: object, path: KeyPath) -> Terms:
+        try:
+            # A lone word is more often a value whose field is forgotten, and would be unknown on every item.
+            if isinstance(block, str) and (block in FLAG_FIELDS or not block.strip().isidentifier()):
+                return conjuncts(read_test(block, self._file, self._on_item, path))
+            if not isinstance(block, dict):
+                example = "{format: video, age: {lt: 1d}}" if self._on_item else "{country: [NO, SE]}"
+                fix = "put any: or all: before it" if isinstance(block, list) else f"write it like {example}"
+                raise Mistake(f"expected fields with values, not {quoted(block)}", fix)
+        except Mistake as mistake:
+            self.mistakes.append((path, mistake))
+            return ()
+        return tuple(
+            term
+            for name, value in block.items()
+            for term in (self._group if _is_group(name, value) else self._tests)(name, value, (*path, name))
         )
-    values = value if isinstance(value, list) else [value]
-    for each in values:
-        if not isinstance(each, str):
-            raise Mistake(f"the list holds {quoted(each)}", "list plain values only, in quotes if need be")
-    return tuple(dict.fromkeys(map(str, values)))
 
+    def _group(self, name: str, value: object, path: KeyPath) -> Terms:
+        if isinstance(value, dict):
+            branches = [self.terms({key: tests}, path) for key, tests in value.items()]
+        else:
+            assert isinstance(value, list)
+            branches = [self.terms(each, (*path, index)) for index, each in enumerate(value)]
+        if not value or (isinstance(value, list) and {} in value):
+            self.mistakes.append(
+                (path, Mistake("it is empty, or has an empty entry", "add a test, or remove it"))
+            )
+        if name == "all":
+            return tuple(term for branch in branches for term in branch)
+        either = any_of(map(all_of, branches))
+        return conjuncts(either) if name == "any" else (negation(either),)
 
-def _operators(tests: object) -> list[tuple[str | None, object]]:
-    if isinstance(tests, dict):
-        return list(tests.items()) or [(None, None)]
-    return [(None, tests)]
-
-
-def _read_conditions(block: object, zone: tzinfo | None, on_item: bool) -> tuple[Condition, ...]:
-    if block is None:
-        return ()
-    if not isinstance(block, dict):
-        example = "{format: video, age: {lt: 1d}}" if on_item else "{country: [NO, SE]}"
-        raise Mistake(f"expected fields with values, not {quoted(block)}", f"write it like {example}")
-    conditions: list[Condition] = []
-    mistakes: list[tuple[KeyPath, Mistake]] = []
-    for name, tests in block.items():
-        for operator, value in _operators(tests):
+    def _tests(self, name: str, tests: object, path: KeyPath) -> Terms:
+        conditions: list[Term] = []
+        typed = (list(tests.items()) or [(None, None)]) if isinstance(tests, dict) else [(None, tests)]
+        for operator, value in typed:
             try:
-                conditions.append(_Field(name, on_item, zone).read(operator, value))
+                conditions.append(
+                    replace(FieldTests(name, self._on_item, self._file).read(operator, value), path=path)
+                )
             except Mistake as mistake:
-                mistakes.append(((name,) if operator is None else (name, operator), mistake))
-    if mistakes:
-        raise refusal(mistakes)
-    return tuple(conditions)
+                self.mistakes.append((path if operator is None else (*path, operator), mistake))
+        return tuple(conditions)
 
 
-def _read_where(block: object, info: ValidationInfo) -> tuple[Condition, ...]:
-    return _read_conditions(block, zone_of(info), on_item=True)
+def _is_group(name: str, value: object) -> bool:
+    """A field may have one of these names too, and is then followed by values or operators."""
+    if name not in GROUPS:
+        return False
+    if isinstance(value, dict):
+        return not (value and value.keys() <= set(TYPED_OPERATORS))
+    return isinstance(value, list) and (
+        not value or any(not isinstance(each, str) or _EXPRESSION_SIGN.search(each) for each in value)
+    )
 
 
-def _read_when(block: object, info: ValidationInfo) -> tuple[Condition, ...]:
-    return _read_conditions(block, zone_of(info), on_item=False)
+def _read(block: object, info: ValidationInfo, on_item: bool) -> Terms:
+    reader = _Reader(file_context(info), on_item)
+    terms = () if block is None else reader.terms(block, ())
+    if reader.mistakes:
+        raise refusal(reader.mistakes)
+    return terms
 
 
 # rules/schema.py turns these markers into references to definitions that it writes out.
-Where = Annotated[tuple[Condition, ...], PlainValidator(_read_where), WithJsonSchema({"x-shape": "Where"})]
-When = Annotated[tuple[Condition, ...], PlainValidator(_read_when), WithJsonSchema({"x-shape": "When"})]
+Where = Annotated[
+    Terms, PlainValidator(lambda block, info: _read(block, info, True)), WithJsonSchema({"x-shape": "Where"})
+]
+When = Annotated[
+    Terms, PlainValidator(lambda block, info: _read(block, info, False)), WithJsonSchema({"x-shape": "When"})
+]

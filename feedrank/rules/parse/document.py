@@ -20,6 +20,7 @@ class Node:
     weight: int = 0
     children: dict[str | int, Node] | None = None
     key_places: dict[str, Place | None] | None = None
+    text_column: int | None = None  # where a value's text starts, if it stands on its line just as it is read
 
 
 @dataclass
@@ -34,6 +35,8 @@ class ParsedFile:
     def locate(self, finding: Finding, place: Place | None = None) -> Problem:
         place = place or self._place(finding.path, finding.on_key)
         line, column = place or (None, None)
+        if finding.offset is not None and (start := self._text_column(finding.path)):
+            column = start + finding.offset
         rule = self._rule_name(finding.path)
         source = self.source
         if place is None and rule is None and len(finding.path) > 1:
@@ -41,6 +44,22 @@ class ParsedFile:
         related = None if finding.related is None else self._place(finding.related, on_key=False)
         cause = finding.cause if related is None else f"{finding.cause} (see line {related[0]})"
         return Problem(source, line, column, rule, cause, finding.fix)
+
+    def typed(self, path: KeyPath) -> Any:
+        """None if the path leads nowhere."""
+        value = self.root.value
+        try:
+            for step in path:
+                value = value[step]
+        except LookupError, TypeError:
+            return None
+        return value
+
+    def _text_column(self, path: KeyPath) -> int | None:
+        node = self.root
+        for step in path:
+            node = (node.children or {}).get(step, Node(None))
+        return node.text_column
 
     def _place(self, path: KeyPath, on_key: bool) -> Place | None:
         """A path that leads nowhere, as for a missing key, gives the place of the enclosing block."""

@@ -11,6 +11,9 @@ INVISIBLE = "\u00a0\u2007\u202f\u3000\u200b\u2060\ufeff\u200e\u200f"
 _SURROGATE = re.compile(r"[\ud800-\udfff]")
 _SEPARATOR = re.compile(r"[,;\t\uff0c\u3001]")
 _COMPARISON = re.compile(r"(<|>|=|≤|≥)=?\s*[-\d]")
+_CONDITION_KEYS = {"where", "when", "keep", "away_from"}
+_EXPRESSION_KEYS = {(key,) for key in (*_CONDITION_KEYS, "factor", "formula")}
+_GROUP_KEYS = {("any",), ("all",), ("none",)}
 _LIST_FIX = "write a list like [a, b], or put a single value in quotes"
 
 
@@ -24,9 +27,11 @@ def scalar_typo(text: str, path: KeyPath, plain: bool, wrapped: bool) -> Mistake
         return Mistake(f"{text[0]} is a curly quote", 'retype both quotes as straight ones (")')
     if text[0] in INVISIBLE or text[-1] in INVISIBLE:
         return Mistake(f"{quoted(text)} has a non-breaking or invisible space", "retype it and its spaces")
+    if path[-1:] in _EXPRESSION_KEYS or (path[-2:-1] in _GROUP_KEYS and "(" in text):
+        return None
     if wrapped:
         return Mistake(f"several lines are read as the one value {quoted(text)}", _LIST_FIX)
-    if "where" in path or "when" in path:
+    if not _CONDITION_KEYS.isdisjoint(path):
         return _condition_typo(text, path)
     return None
 

@@ -83,7 +83,10 @@ class _Builder:
         elif mistake := scalar_typo(text, path, plain, wrapped=event.end_mark.line > event.start_mark.line):
             self._note(path, _place(event), mistake.cause, mistake.fix)
         self._weight += len(text.encode(errors="replace"))
-        return Node(None if plain and text in _NULLS else text, _place(event))
+        node = Node(None if plain and text in _NULLS else text, _place(event))
+        if event.end_mark.line == event.start_mark.line:
+            node.text_column = _place(event)[1] + bool(event.style)
+        return node
 
     def _sequence(self, start: Any, path: KeyPath) -> Node:
         children: dict[str | int, Node] = {}

@@ -11,6 +11,7 @@ from feedrank.selection.constraints.state import (
     CONSTRAINT,
     EMPTY,
     GROUP,
+    NO_PARTNER,
     PROGRESS,
     SCRATCH_ROWS,
     ConstraintState,
@@ -77,12 +78,12 @@ def _add_group(limits: Array, limit: int, groups: Array, group: int, cell: int) 
     source, target = limits[limit], groups[group]
     target.limit, target.constraint, target.is_floor = limit, source.constraint, source.is_floor
     target.bound, target.start, target.stop = source.bound, source.start, source.stop
-    target.window, target.cell = source.window, cell
+    target.window, target.cell, target.partner, target.reach = source.window, cell, NO_PARTNER, source.reach
     return int(cell + (source.stop if source.window else 1))
 
 
 @allocating
-def _make_groups(limits: Array, tallies: Array) -> tuple[Array, Array, int, int]:
+def _make_groups(limits: Array, tallies: Array, size: int) -> tuple[Array, Array, int, int]:
     """(groups, their supply, how many are floors, cells). Groups whose cap cannot be reached are left out."""
     groups, supply = (
         np.zeros(len(tallies) + len(limits), GROUP),
@@ -97,10 +98,22 @@ def _make_groups(limits: Array, tallies: Array) -> tuple[Array, Array, int, int]
     for is_floor in (1, 0):
         for number in range(len(tallies)):
             tally = tallies[number]
-            if limits[tally.limit].is_floor == is_floor and _can_bind(limits, tallies, number):
+            source = limits[tally.limit]
+            if (
+                source.is_floor == is_floor
+                and source.partner == NO_PARTNER
+                and _can_bind(limits, tallies, number)
+            ):
                 tally.group, supply[count] = count, tally.supply
                 cell, count = _add_group(limits, tally.limit, groups, count, cell), count + 1
         floors = count if is_floor else floors
+    for limit in range(len(limits)):  # also without members, since the previous page may have had one
+        if limits[limit].partner != NO_PARTNER:
+            cell = _add_group(limits, limit, groups, count, cell) + size + 1
+            groups[count].partner = count + limits[limit].partner - limit  # partners are neighbours
+            for number in range(len(tallies)):
+                tallies[number].group = count if tallies[number].limit == limit else tallies[number].group
+            count += 1
     return groups[:count], supply, floors, cell
 
 
@@ -136,6 +149,15 @@ def _carry(state: ConstraintState, group: int, distance: int) -> None:
         state.counts[cell] = min(state.counts[cell] + 1, rule.bound)  # an earlier excess is not this slate's
 
 
+@nonallocating
+def _carry_to_partner(state: ConstraintState, group: int, key: int, carried: Carried) -> None:
+    rule = state.groups[group]
+    for entry in range(len(carried.keys)):
+        if carried.keys[entry] == key:
+            for position in range(min(rule.reach - carried.distances[entry] + 1, len(state.slate))):
+                state.counts[state.groups[rule.partner].cell + 1 + position] += 1
+
+
 @inline
 def _credit_lack(state: ConstraintState, group: int, supply: int) -> None:
     """Count a floor's missing members as present, so that meeting the rest is meeting it as far as can be."""
@@ -156,7 +178,7 @@ def lay_out(
     for number in carried_numbers:
         if number >= 0:
             tallies[number].carried += 1
-    groups, supply, floors, cell_count = _make_groups(limits, tallies)
+    groups, supply, floors, cell_count = _make_groups(limits, tallies, size)
     if cell_count > MAX_CELLS:
         raise MemoryError
     for member in range(len(numbers)):
@@ -179,6 +201,9 @@ def lay_out(
     for entry in range(len(carried_numbers)):
         if carried_numbers[entry] >= 0 and tallies[carried_numbers[entry]].group >= 0:
             _carry(state, tallies[carried_numbers[entry]].group, carried.distances[entry])
+    for group in range(floors, len(groups)):
+        if groups[group].partner != NO_PARTNER:
+            _carry_to_partner(state, group, limits[groups[group].limit].key, carried)
     for group in range(floors):
         _credit_lack(state, group, supply[group])
     return state

@@ -8,6 +8,7 @@ from feedrank.jit import inline, nonallocating
 from feedrank.jit.keys import mix
 from feedrank.selection.constraints.state import (
     EMPTY,
+    NO_PARTNER,
     ConstraintState,
     all_cells,
     excess,
@@ -15,6 +16,7 @@ from feedrank.selection.constraints.state import (
     in_stock,
     is_member,
     lift,
+    partners_near,
     place,
     span,
 )
@@ -49,13 +51,19 @@ def _troubled_position(state: ConstraintState, depth: int) -> int:
                 broken += 1
                 if _random_below(state, broken) == 0:
                     chosen_group, chosen_cell = group, cell
+        if rule.partner != NO_PARTNER and excess(state, rule.constraint):
+            broken += 1
+            chosen_group = group if _random_below(state, broken) == 0 else chosen_group
         state.progress[0].steps += 1 + max(0, last - first) // 4
     if chosen_group < 0 or _random_below(state, 10) == 0:
         return anywhere
-    start, stop = span(state, chosen_group, chosen_cell)
-    chosen, options = anywhere, 0
+    rule, chosen, options = state.groups[chosen_group], anywhere, 0
+    is_apart = rule.partner != NO_PARTNER
+    start, stop = (0, state.progress[0].length) if is_apart else span(state, chosen_group, chosen_cell)
     for position in range(max(start, depth), stop):
-        if is_member(state, state.slate[position], chosen_group) != state.groups[chosen_group].is_floor:
+        if is_apart and not partners_near(state, chosen_group, position):
+            continue
+        if is_member(state, state.slate[position], chosen_group) != rule.is_floor:
             options += 1
             if _random_below(state, options) == 0:
                 chosen = position

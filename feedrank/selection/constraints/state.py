@@ -4,6 +4,10 @@ A *limit* is a cap or a floor on how many of a group's members stand in a range 
 of `window` positions in it. A pin is a floor of 1 on one position. Limits that are kept or given up together
 share a *constraint*; constraint 0 holds the hard caps, and the others follow in order of priority. Candidates
 in the same groups are of one *class*: the rules cannot tell them apart, so the state deals in classes.
+
+Two limits can also be *partners*, whose members must stand over `reach` positions apart. Such a group has
+no range, and so counts nothing itself. After its own cell it has one for each position, which counts the
+partner's members within reach of it.
 """
 
 from typing import NamedTuple
@@ -17,12 +21,14 @@ LIMIT = np.dtype(
         (name, np.int64)
         for name in ("constraint", "is_floor", "is_grouped", "bound", "start", "stop", "window")
     ]
+    + [(name, np.int64) for name in ("partner", "reach", "key")]  # `key` is that of a partner's one group
 )
 GROUP = np.dtype(
     [
         (name, np.int32)
         for name in ("limit", "constraint", "is_floor", "bound", "start", "stop", "window", "cell")
     ]
+    + [("partner", np.int32), ("reach", np.int32)]
     + [("room", np.int32), ("visit", np.int32)]  # scratch for `supply`
 )
 CLASS = np.dtype(
@@ -46,7 +52,7 @@ PROGRESS = np.dtype([(name, np.int64) for name in ("length", "steps", "budget", 
 EMPTY = -1
 ANY_AMOUNT = 1 << 40
 FOUND, IMPOSSIBLE, OUT_OF_STEPS = range(3)
-NO_CAP = -1
+NO_CAP = NO_PARTNER = -1
 
 # The rows of `scratch`. They share one array because compiled code copies each array's header at every call.
 SCRATCH_ROWS = 7
@@ -131,6 +137,24 @@ def in_stock(state: ConstraintState, candidate_class: int) -> bool:
     return bool(state.classes[candidate_class].used < state.classes[candidate_class].stock)
 
 
+@inline
+def partners_near(state: ConstraintState, group: int, position: int) -> int:
+    rule = state.groups[group]
+    return 0 if rule.partner == NO_PARTNER else int(state.counts[rule.cell + 1 + position])
+
+
+@nonallocating
+def _count_for_partner(state: ConstraintState, group: int, position: int, change: int) -> int:
+    """Returns the steps that it took."""
+    rule = state.groups[group]
+    state.constraints[rule.constraint].overflow += change * partners_near(state, group, position)
+    first, last = max(0, position - rule.reach), min(len(state.slate), position + rule.reach + 1)
+    cell = state.groups[rule.partner].cell + 1
+    for other in range(first, last):
+        state.counts[cell + other] += change * (other != position)
+    return int(last - first) // 4
+
+
 @nonallocating
 def _count(state: ConstraintState, candidate_class: int, position: int, change: int) -> None:
     steps = 1
@@ -146,6 +170,8 @@ def _count(state: ConstraintState, candidate_class: int, position: int, change: 
             else:
                 state.constraints[rule.constraint].overflow += change * (higher > rule.bound)
         steps += 1 + max(0, last - first) // 4
+        if rule.partner != NO_PARTNER:
+            steps += _count_for_partner(state, group, position, change)
     state.classes[candidate_class].used += change
     state.progress[0].steps += steps
 
@@ -187,17 +213,28 @@ def is_acceptable(state: ConstraintState) -> bool:
 
 
 @inline
+def is_full(state: ConstraintState, group: int, position: int) -> bool:
+    """Whether one more member here would break its cap, or stand too near its partner."""
+    first, last = cells(state, group, position)
+    for cell in range(first, last):
+        if state.counts[cell] >= state.groups[group].bound:
+            return True
+    return partners_near(state, group, position) > 0
+
+
+@inline
 def breaking_cap(state: ConstraintState, candidate_class: int, position: int) -> int:
     """A limit whose cap has no room for this class here, or NO_CAP."""
     for member in groups_of(state, candidate_class):
         group = state.members[member]
         rule = state.groups[group]
         constraint = state.constraints[rule.constraint]
-        if not rule.is_floor and constraint.overflow >= constraint.allowed:
-            first, last = cells(state, group, position)
-            for cell in range(first, last):
-                if state.counts[cell] >= rule.bound:
-                    return int(rule.limit)
+        if (
+            not rule.is_floor
+            and constraint.overflow >= constraint.allowed
+            and is_full(state, group, position)
+        ):
+            return int(rule.limit)
     return NO_CAP
 
 

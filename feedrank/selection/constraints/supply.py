@@ -5,11 +5,13 @@ from feedrank.selection.constraints.state import (
     ANY_AMOUNT,
     EMPTY,
     LOST_TO_LIMIT,
+    NO_PARTNER,
     OPEN_BEFORE,
     ConstraintState,
     groups_of,
     has_steps,
     is_member,
+    partners_near,
 )
 
 EVERYONE = -1
@@ -40,7 +42,8 @@ def is_active(state: ConstraintState, group: int) -> bool:
 @inline
 def _is_binding_cap(state: ConstraintState, group: int, start: int, stop: int) -> bool:
     rule = state.groups[group]
-    return bool(not rule.is_floor and rule.start <= start and stop <= rule.stop and is_active(state, group))
+    is_cap = not rule.is_floor and rule.partner == NO_PARTNER
+    return bool(is_cap and rule.start <= start and stop <= rule.stop and is_active(state, group))
 
 
 @inline
@@ -56,6 +59,16 @@ def tiled_gap(state: ConstraintState, group: int, start: int, stop: int) -> int:
 
 
 @inline
+def _clear_of_partner(state: ConstraintState, group: int, start: int, stop: int) -> int:
+    """How many open positions of the range are out of the reach of the group's partner."""
+    clear = 0
+    for position in range(start, stop):
+        clear += state.slate[position] == EMPTY and partners_near(state, group, position) == 0
+    state.progress[0].steps += (stop - start) // 4
+    return clear
+
+
+@inline
 def _room_alone(state: ConstraintState, candidate_class: int, start: int, stop: int) -> int:
     """How many more of a class would fit in the range, if no other class took any of its caps' room."""
     room = state.classes[candidate_class].stock - state.classes[candidate_class].used
@@ -63,6 +76,8 @@ def _room_alone(state: ConstraintState, candidate_class: int, start: int, stop: 
         group = state.members[member]
         if room > 0 and _is_binding_cap(state, group, start, stop):
             room = min(room, tiled_gap(state, group, start, stop) + _slack(state, group))
+        elif room > 0 and state.groups[group].partner != NO_PARTNER and is_active(state, group):
+            room = min(room, _clear_of_partner(state, group, start, stop) + _slack(state, group))
     return int(max(0, room))
 
 
@@ -86,11 +101,12 @@ def supply(state: ConstraintState, among: int, start: int, stop: int, enough: in
     while start < stop and state.slate[start] != EMPTY:
         start += 1
     state.progress[0].visit += 1
-    state.progress[0].steps += len(state.classes) + len(state.members)
     state.scratch[LOST_TO_LIMIT][:] = 0
     total = loss_so_far = 0
     for candidate_class in range(len(state.classes)):
+        state.progress[0].steps += 1
         if among == EVERYONE or is_member(state, candidate_class, among):
+            state.progress[0].steps += len(groups_of(state, candidate_class))
             room = state.classes[candidate_class].room = _room_alone(state, candidate_class, start, stop)
             if room:
                 total += room

@@ -12,7 +12,7 @@ import numpy as np
 from feedrank.engine.items.table import ItemTable
 from feedrank.jit import Array
 from feedrank.messages import pack
-from feedrank.rules.compile.conditions import ItemFields
+from feedrank.rules.compile.columns import ItemFields
 from feedrank.state.catalogue.counts import COUNTS
 from feedrank.state.catalogue.eviction import compact, touch
 from feedrank.state.catalogue.expiry import is_remnant, whole_records

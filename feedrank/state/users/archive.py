@@ -11,7 +11,7 @@ from typing import NamedTuple
 import msgspec
 import numpy as np
 
-from feedrank.engine.history import ENTRY, SEEN, SERVED
+from feedrank.engine.history import ENTRY, SEEN, SERVED, entries_of
 from feedrank.jit import Array, kernel, nonallocating, with_fixed_types
 from feedrank.messages.event_types import EVENT_TYPES, FIRST_CODE
 from feedrank.state.store import STAMP_BYTES
@@ -83,6 +83,14 @@ class Archive(NamedTuple):
             for code in self.events.keys() | other.events.keys()
         }
         return Archive(newest_of_each([self.served, other.served]), events)
+
+    def entries_with(self, other: Archive, codes: Iterable[int]) -> Array:
+        """The events of these types in both, as entries whose keys are right only in their fingerprints."""
+        parts = []
+        for code in codes:
+            marks = _union(self.events.get(code, _NO_MARKS), other.events.get(code, _NO_MARKS))
+            parts.append(entries_of(marks.view(np.int64), code, times(marks)).tobytes())
+        return np.frombuffer(b"".join(parts), ENTRY)
 
     def after(self, time: float) -> Archive:
         events = {code: marks[times(marks) > time] for code, marks in self.events.items()}

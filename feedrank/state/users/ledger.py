@@ -31,6 +31,10 @@ def chosen(entries: Array, which: Array) -> bytes:
     return entries.view(f"V{ENTRY.itemsize}")[which].tobytes()
 
 
+def distinct(entries: bytes) -> Array:
+    return read_entries(np.unique(np.frombuffer(entries, f"V{ENTRY.itemsize}")).tobytes())
+
+
 def tallies_of_both(first: bytes, second: bytes) -> bytes:
     """Equal tallies each count, so the list that has more of one decides. Joining again changes nothing."""
     both = Counter(read_entries(first).tolist()) | Counter(read_entries(second).tolist())

@@ -35,15 +35,20 @@ class Surface(msgspec.Struct, array_like=True, gc=False):
     tail: list[EarlierPick] = []
     refreshed_at: float = 0.0
     shown_before: bytes = b""  # the last items before that refresh, whose impressions may still come
+    page_one_at: int = 0  # its length at that refresh
 
     def refreshed(self, time: float) -> Surface:
         if not self.shown:
-            return Surface(0, time, self.length)
+            return Surface(0, time, self.length, page_one_at=self.length)
         before = self.shown[-_KEPT_FROM_BEFORE_A_REFRESH * _KEY_BYTES :]
-        return Surface(0, time, self.length, refreshed_at=time, shown_before=before)
+        return Surface(0, time, self.length, refreshed_at=time, shown_before=before, page_one_at=self.length)
 
     def page_of(self, request: Request) -> int:
         return request.page or self.pages + 1
+
+    def positions_before(self, request: Request, size: int) -> int:
+        """Since page 1. Pages that it has no record of are taken to have been full."""
+        return self.length - self.page_one_at if self.pages else (self.page_of(request) - 1) * size
 
 
 NEW_SURFACE = Surface()
@@ -98,6 +103,7 @@ class Session(msgspec.Struct, array_like=True, gc=False):
             result.tail,
             surface.refreshed_at,
             surface.shown_before,
+            surface.length - surface.positions_before(request, result.plan.size),
         )
         return self._with(surface_name(request.surface), served, tallies)
 

@@ -1,14 +1,17 @@
 """The users in a store: reading them, and keeping the archives that were read last."""
 
 from collections import Counter, OrderedDict
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from itertools import batched
 
 import numpy as np
 
 from feedrank.jit import Array
+from feedrank.messages.event_types import EVENT_TYPES
 from feedrank.state.keys import Keys, UserKeys
 from feedrank.state.store import Store, stamp_of
+from feedrank.state.users.archive import Archive
+from feedrank.state.users.ledger import distinct
 from feedrank.state.users.retention import Retention
 from feedrank.state.users.user import User, Values
 
@@ -54,6 +57,13 @@ class Users:
             for user, value in zip(some, self.store.read([user.keys.archive for user in some]), strict=True):
                 if value:
                     yield user, self._hold(value)
+
+    def archived_events(self, user: User, types: Collection[str]) -> Array:
+        """An entry for each of the user's events of these types, in the archive or since. One round trip."""
+        names = [user.keys.archive, user.keys.events]
+        stored = list(map(user.read, names)) if user.read(names[0]) else self.store.read(names)
+        recent = Archive.of(distinct(user.recent.entries), self.retention.history)
+        return Archive.read(*stored).entries_with(recent, [EVENT_TYPES[name].code for name in types])
 
     def _hold(self, value: bytes) -> Array:
         words = np.frombuffer(value, np.uint32)

@@ -9,6 +9,7 @@ from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram, Proc
 
 from feedrank.formats.records import Record
 from feedrank.messages import BadInput
+from feedrank.rules.compile.plan import Plan
 from feedrank.service import Answer
 from feedrank.state.catalogue.cache import ItemCache
 
@@ -39,6 +40,9 @@ class Metrics:
                 self.refused.labels(topic, cause)
         self._dropped = self._counter("dropped", "Candidates dropped.", "cause")
         self._unmet = self._counter("unmet", "Slates that did not meet a rule.", "rule")
+        self._rule_requests = self._counter("rule_requests", "Requests that a rule applied to.", "rule")
+        self._rule_matches = self._counter("rule_matches", "Candidates that a rule matched.", "rule")
+        self._plans = collections.Counter[Plan]()  # the requests of each since `count_rules`
         self._unreadable = self._counter("unreadable", "Values that a rule could not read.", "field")
         self.unresolved_tombstones = self._counter(
             "unresolved_tombstones", "Tombstones whose key names no known item, or several.", "problem"
@@ -101,6 +105,8 @@ class Metrics:
         if not results:
             return
         self._kinds["degraded" if results[0].slate.degraded else "new"].inc(len(results))
+        for result in results:
+            self._plans[result.plan] += 1
         _add(self._dropped, _summed(result.slate.dropped for result in results))
         _add(self._unreadable, _summed(result.slate.unreadable for result in results))
         if rules := [unmet.rule for result in results for unmet in result.slate.unmet]:
@@ -110,6 +116,16 @@ class Metrics:
         for before, after in filter(None, [result.distances for result in results]):
             _add(self._distance, {"score": before, "slate": after})
             self._distance_samples.inc()
+
+    def count_rules(self) -> None:
+        """Plans keep their own counts, so this need not be called for each batch."""
+        for plan, requests in self._plans.items():
+            matches = plan.compiled.watches["matches"]
+            for rule, count in zip(plan.rules, matches.tolist(), strict=True):
+                self._rule_requests.labels(rule.name).inc(requests)
+                self._rule_matches.labels(rule.name).inc(count)
+            matches[:] = 0
+        self._plans.clear()
 
     def count_forgotten(self, dropped: dict[str, int]) -> None:
         """Empties `dropped`."""

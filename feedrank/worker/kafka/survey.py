@@ -8,9 +8,9 @@ from typing import Any, NamedTuple
 
 from confluent_kafka import KafkaException
 
+from feedrank.worker.health.logs import Reminder
 from feedrank.worker.health.status import Status
 from feedrank.worker.kafka.clients import Place, text_of
-from feedrank.worker.health.logs import Reminder
 from feedrank.worker.kafka.cluster import Cluster
 
 log = logging.getLogger(__name__)

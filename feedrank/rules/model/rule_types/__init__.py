@@ -6,16 +6,35 @@ from pydantic import PlainValidator, ValidationInfo, WithJsonSchema
 
 from feedrank.rules.model.base import refusal
 from feedrank.rules.model.rule_types.boost import Boost
+from feedrank.rules.model.rule_types.bury import Bury
+from feedrank.rules.model.rule_types.dedupe import Dedupe
 from feedrank.rules.model.rule_types.exclude import Exclude
 from feedrank.rules.model.rule_types.pin import Pin
 from feedrank.rules.model.rule_types.quota import Quota
 from feedrank.rules.model.rule_types.rule import Rule, Switch
+from feedrank.rules.model.rule_types.separate import Separate
 from feedrank.rules.model.scalars import choice
 from feedrank.rules.problems import Mistake, closest, quoted
 
-RULE_TYPES: dict[str, type[Rule]] = {"exclude": Exclude, "quota": Quota, "pin": Pin, "boost": Boost}
+RULE_TYPES: dict[str, type[Rule]] = {
+    "exclude": Exclude,
+    "quota": Quota,
+    "pin": Pin,
+    "boost": Boost,
+    "bury": Bury,
+    "separate": Separate,
+    "dedupe": Dedupe,
+}
 
-_SYNONYMS = {"cap": "quota", "limit": "quota", "block": "exclude", "filter": "exclude", "demote": "boost"}
+_SYNONYMS = {
+    "cap": "quota",
+    "limit": "quota",
+    "block": "exclude",
+    "filter": "exclude",
+    "demote": "boost",
+    "sink": "bury",
+    "deduplicate": "dedupe",
+}
 
 
 def _read_entry(entry: object, info: ValidationInfo) -> Rule | Switch:
@@ -39,7 +58,7 @@ def _read_entry(entry: object, info: ValidationInfo) -> Rule | Switch:
 def _missing_type(entry: dict[str, object]) -> ValueError:
     if typed := closest("type", entry):
         return refusal([((typed,), Mistake("this key is not known", "did you mean type?"))])
-    fix = "add type: exclude, quota, pin or boost (an override replaces a whole rule, so give all its keys)"
+    fix = f"add type: {', '.join(RULE_TYPES)} (an override replaces a whole rule, so give all its keys)"
     return refusal([(("type",), Mistake("the rule has none", fix))])
 
 

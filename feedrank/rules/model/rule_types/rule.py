@@ -10,7 +10,9 @@ from feedrank.rules.model.base import Model
 from feedrank.rules.model.dates import End, Start
 from feedrank.rules.model.draft import PlanDraft
 from feedrank.rules.model.scalars import Flag, Text
-from feedrank.rules.model.where import Condition, When, Where
+from feedrank.rules.model.schedule import DayHours, WeekDays, is_within
+from feedrank.rules.model.terms import Terms
+from feedrank.rules.model.where import When, Where
 from feedrank.rules.problems import Finding
 
 
@@ -38,15 +40,23 @@ class Rule(Model):
     ends: End | None = Field(
         default=None, alias="until", description="Applies until this time. A date alone includes that day."
     )
+    days: WeekDays | None = Field(
+        default=None, description="Applies on these days, like mon-fri or [sat, sun]."
+    )
+    hours: DayHours | None = Field(default=None, description='Applies at these times, like "06:00-10:00".')
 
     if TYPE_CHECKING:  # each type declares these itself, with its own description
         type: str
         where: Where
 
     @property
-    def matched(self) -> tuple[Condition, ...]:
+    def matched(self) -> Terms:
         """The items that it acts on."""
         return self.where
+
+    def item_terms(self) -> dict[str, Terms]:
+        """All that it reads of items, by the key under which that is typed."""
+        return {"where": self.where}
 
     @property
     def grouped_by(self) -> str | None:
@@ -55,6 +65,15 @@ class Rule(Model):
     @property
     def pinned_items(self) -> tuple[str, ...]:
         return ()
+
+    @property
+    def counts_impressions(self) -> bool:
+        return False
+
+    @property
+    def looks_beyond_candidates(self) -> bool:
+        """Whether it needs the fields of items that are pinned, or remembered from history."""
+        return bool(self.pinned_items) or self.counts_impressions
 
     @property
     def fails_closed(self) -> bool:
@@ -66,10 +85,20 @@ class Rule(Model):
         """For how long a served item counts against it."""
         return 0.0
 
-    def is_due(self, now: float) -> bool:
-        return (self.starts is None or now >= self.starts) and (self.ends is None or now < self.ends)
+    @property
+    def is_scheduled(self) -> bool:
+        return (self.starts, self.ends, self.days, self.hours) != (None, None, None, None)
 
-    def on_later_pages(self) -> Self:
+    def is_due(self, now: float) -> bool:
+        is_running = (self.starts is None or now >= self.starts) and (self.ends is None or now < self.ends)
+        return is_running and is_within(self.days, self.hours, now)
+
+    @property
+    def cycle(self) -> tuple[int, int]:
+        """(after how many positions of a feed it starts to repeat, how many it then takes to do so)"""
+        return 0, 1
+
+    def on_page(self, is_first: bool, positions_before: int) -> Self:
         return self
 
     def mistakes(self) -> Iterator[Finding]:

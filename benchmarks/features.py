@@ -5,10 +5,12 @@ Each request is decoded, served, recorded in the in-memory store and encoded, in
 
 import json
 import sys
+import tempfile
 import time
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from itertools import count
+from pathlib import Path
 
 import msgpack
 import numpy as np
@@ -24,6 +26,7 @@ CANDIDATES = (50, 500, 5000)
 ITEMS, DIMENSIONS, USERS, NOW = 20_000, 128, 20, 1_700_000_000
 NOVELTY = {"novelty": {term: {"penalty": 0.3} for term in ("served", "seen", "similar", "creator")}}
 REQUEST_IDS = count()
+LISTS = tempfile.TemporaryDirectory()
 
 
 @dataclass
@@ -49,8 +52,24 @@ def mixed_rules(number: int) -> dict:
         lambda n: {"type": "exclude", "where": {"topics": f"t{n}", "region": "r1"}},
         lambda n: {"type": "boost", "where": {"topics": f"t{n}"}, "factor": 1.2},
         lambda n: quota(where={"topics": f"t{n}"}, max=2),
+        lambda n: {
+            "type": "exclude",
+            "where": {"any": [{"topics": f"t{n}"}, {"title": {"contains": f"w{n}"}}]},
+        },
+        lambda n: {"type": "exclude", "where": f"views >= 100 and reports / views > 0.{n + 10}"},
+        lambda n: {"type": "boost", "where": {"topics": f"t{n}"}, "factor": "1 + clip(views / 1000, 0, 0.5)"},
+        lambda n: {"type": "bury", "where": {"topics": f"t{n}", "region": "r2"}},
+        lambda n: quota(where={"topics": f"t{n}"}, max="30%"),
+        lambda n: {"type": "separate", "keep": {"topics": f"t{n}"}, "away_from": {"topics": f"t{n + 1}"}},
     )
-    return rules(*(kinds[n % 3](n) for n in range(number - 1)), quota(per="creator", max=2))
+    last = {"type": "dedupe", "soft": True}, quota(per="creator", max=2)
+    return rules(*(kinds[n % len(kinds)](n) for n in range(number - 2)), *last)
+
+
+def excluding_listed(test: dict, values: list) -> dict:
+    path = Path(LISTS.name) / f"{len(values)}-{values[0]}.txt"
+    path.write_text("\n".join(map(str, values)))
+    return {"lists": {"blocked": {"file": str(path)}}} | rules({"type": "exclude", "where": test})
 
 
 FEATURES = {
@@ -78,7 +97,27 @@ FEATURES = {
     ),
     "5 rules": Feature(mixed_rules(5)),
     "50 rules": Feature(mixed_rules(50)),
-    "100,000 excluded ids": Feature(rules({"type": "exclude", "where": {"id": list(range(10**5))}})),
+    **{
+        f"a list of {length:,} ids": Feature(
+            excluding_listed({"id": {"in_list": "blocked"}}, list(range(length)))
+        )
+        for length in (10, 10**6)
+    },
+    **{
+        f"a list of {length:,} words": Feature(
+            excluding_listed(
+                {"title": {"contains": {"in_list": "blocked"}}}, [f"x{n}" for n in range(length)]
+            )
+        )
+        for length in (10, 10**4)
+    },
+    "a formula for scores": Feature({"scores": {"formula": "score + 5 * log(1 + views) - reports"}}),
+    "an ad in every fifth place": Feature(
+        rules({"type": "pin", "where": {"region": "r1"}, "every": 5, "only": True})
+    ),
+    "dedupe": Feature(rules({"type": "dedupe"})),
+    "dedupe against the seen": Feature(rules({"type": "dedupe", "against": "seen"})),
+    "a cap on impressions": Feature(rules(quota(per="creator", max=3, over="1d", count="impressions"))),
     "integer ids": Feature(id_of=lambda number: 10**9 + number),
     "JSON": Feature(format="json"),
     "inline creators": Feature(rules(quota(per="creator", max=2)), lambda item: {"creator": item["creator"]}),
@@ -101,6 +140,9 @@ def make_items() -> list[dict]:
             "creator": f"c{int(2000 * random.random() ** 2)}",
             "topics": [f"t{topic}" for topic in topics],
             "region": f"r{random.integers(8)}",
+            "title": " ".join(f"w{word}" for word in random.integers(5000, size=8)),
+            "views": int(random.integers(1000)),
+            "reports": int(random.integers(12)),
             "published_at": NOW - random.uniform(0, 20 * 86400),
             "embedding": (centres[topics[0]] + random.standard_normal(DIMENSIONS)).astype("<f4").tobytes(),
         }

@@ -39,42 +39,57 @@ def link_of(high: int, low: int) -> int:
 
 
 @nonallocating
-def _list_members(columns: Columns, eligible: EligibleCandidates, sources: Array, into: Memberships) -> int:
-    """Writes as many as `into` has room for, and returns how many there are."""
-    (facts, matches, indices, _, _), count, room = eligible, 0, len(into.keys)
-    for index in range(len(indices)):
-        into.starts[index] = count
-        for limit in range(len(sources)):
-            source = sources[limit]
-            if source.predicate == NO_PREDICATE or not matches[source.predicate, indices[index]]:
+def _count_members(columns: Columns, eligible: EligibleCandidates, sources: Array, counts: Array) -> None:
+    """For each of the facts."""
+    for source in sources:
+        if source.predicate == NO_PREDICATE:
+            continue
+        matched, column = eligible.matches[source.predicate], source.column
+        for index in range(len(counts) * (column == NO_COLUMN)):
+            counts[index] += matched[index]
+        for index in eligible.indices[: len(eligible.indices) * (column != NO_COLUMN)]:
+            for value in values_of(columns, eligible.facts[index].row, column):
+                counts[index] += matched[index] & (value.key != 0)
+
+
+@nonallocating
+def _list_members(
+    columns: Columns, eligible: EligibleCandidates, sources: Array, places: Array, into: Memberships
+) -> None:
+    """`places` says, for each of the facts, where its next membership goes."""
+    for limit in range(len(sources)):
+        source = sources[limit]
+        if source.predicate == NO_PREDICATE:
+            continue
+        matched, column, salt = eligible.matches[source.predicate], source.column, source.salt
+        for index in eligible.indices:
+            if not matched[index]:
                 continue
-            if source.column == NO_COLUMN:
-                if count < room:
-                    into.limits[count], into.keys[count] = limit, source.salt
-                count += 1
+            if column == NO_COLUMN:
+                into.limits[places[index]], into.keys[places[index]] = limit, salt
+                places[index] += 1
                 continue
-            for value in values_of(columns, facts[indices[index]].row, source.column):
-                if count < room:
-                    key = mix(source.salt, value.key)
-                    into.limits[count] = limit
-                    into.keys[count] = link_of(source.salt, key) if source.memory == BY_IMPRESSIONS else key
-                count += value.key != 0
-    into.starts[len(indices)] = count
-    return count
+            for value in values_of(columns, eligible.facts[index].row, column):
+                if value.key:
+                    key = mix(salt, value.key)
+                    into.limits[places[index]] = limit
+                    into.keys[places[index]] = link_of(salt, key) if source.memory == BY_IMPRESSIONS else key
+                    places[index] += 1
 
 
 @allocating
 def memberships_of(columns: Columns, eligible: EligibleCandidates, sources: Array) -> Memberships:
     """Raises MemoryError past MAX_MEMBERSHIPS."""
-    starts, room = np.empty(len(eligible.indices) + 1, np.int64), len(eligible.indices) * min(len(sources), 8)
-    while True:
-        found = Memberships(starts, np.empty(room, np.int32), np.empty(room, np.int64))
-        count = _list_members(columns, eligible, sources, found)
-        if count <= room:
-            return Memberships(starts, found.limits[:count], found.keys[:count])
-        if count > MAX_MEMBERSHIPS:
-            raise MemoryError
-        room = count
+    starts, places = np.zeros(len(eligible.indices) + 1, np.int64), np.zeros(len(eligible.facts), np.int64)
+    _count_members(columns, eligible, sources, places)
+    for index in range(len(eligible.indices) * (len(sources) > 0)):
+        source = eligible.indices[index]
+        starts[index + 1], places[source] = starts[index] + places[source], starts[index]
+    if starts[-1] > MAX_MEMBERSHIPS:
+        raise MemoryError
+    found = Memberships(starts, np.empty(starts[-1], np.int32), np.empty(starts[-1], np.int64))
+    _list_members(columns, eligible, sources, places, found)
+    return found
 
 
 @allocating

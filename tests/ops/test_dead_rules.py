@@ -74,6 +74,7 @@ def test_is_named_by_its_form(text, right_form):
         (excluding('"prise > 5"'), "price"),
         (excluding("{id: q17}, when: {country: UK}"), "GB"),
         (excluding("{id: {in_list: b}}") + "\nlists: {b: [Q17]}", "q17"),
+        (excluding("{id: {in_list: b}}") + f"\nlists: {{b: {['Q17', 'q18', *range(99)]}}}", "q17"),
         ("rules: [{name: r, type: pin, item: q71, position: 1}]", "q17"),
         ("rules: [{name: r, type: separate, keep: {id: q17}, away_from: {topics: sprot}}]", "sport"),
         ("surfaces: {hoem: {size: 5}}", "home"),

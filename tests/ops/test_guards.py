@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pytest
 
-from feedrank.messages import Format, decode_request, pack
+from feedrank.messages import decode_request, pack
 from feedrank.state.keys import Keys
 from feedrank.state.request_sample import RequestSample
 from feedrank.state.settings import StoreSettings
@@ -31,8 +31,9 @@ def sample(namespace):
         )
     ]
     stored = RequestSample(StoreSettings().open_store(), Keys(namespace))
-    Sampler(stored).offer(decode_request(pack(each), Format.MSGPACK, 0) for each in requests)
-    assert publish(BASE).exit_code == 0
+    Sampler(stored).offer(decode_request(pack(each), "msgpack", 0) for each in requests)
+    assert "it shortens 4 slates" in publish(BASE).stderr
+    assert publish(BASE, "--yes").exit_code == 0
     return stored
 
 

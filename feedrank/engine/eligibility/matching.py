@@ -1,73 +1,15 @@
 """Runs compiled conditions over the candidates."""
 
-from typing import NamedTuple
-
 import numpy as np
 
 from feedrank.engine.eligibility.facts import KEPT
 from feedrank.engine.eligibility.formulas import run_steps
+from feedrank.engine.eligibility.outcomes import HOLDS, NO_VALUE, UNKNOWN, Side, run_test, side_of
 from feedrank.engine.eligibility.readings import Moment, Readings, own_rows, read_column, read_derived
-from feedrank.engine.items.columns import IS_FALSE, IS_NUMBER, IS_TIME, IS_TRUE, Columns, unix_seconds
+from feedrank.engine.items.columns import IS_FALSE, IS_TRUE, Columns
 from feedrank.jit import Array, allocating, inline, nonallocating
-from feedrank.jit.keys import contains
-from feedrank.messages.keys import means
 from feedrank.rules.compile.columns import NO_COLUMN, SCORE
-from feedrank.rules.compile.conditions import (
-    BLANK_IN_A_SET,
-    FROM_REQUEST,
-    LISTED,
-    NEEDS_FLAG,
-    NEEDS_NOTHING,
-    NO_REGISTER,
-    Program,
-)
-
-# The outcomes of a test, in an order that makes "or" the maximum.
-NO_VALUE, FAILS, UNKNOWN, HOLDS = range(4)
-
-
-@inline
-def _is_within(tests: Array, number: int, tag: int, quantity: float, now: float) -> bool:
-    test = tests[number]
-    bound, excess = test.bound + now * test.is_from_now, tag - IS_NUMBER - test.bound_excess
-    if tag >= IS_TIME:
-        bound, excess = unix_seconds(bound), 0
-    elif test.compares_times:
-        quantity, excess = unix_seconds(quantity), 0
-    lead = float(excess) if quantity == bound else quantity - bound
-    return bool((test.if_below & (lead < 0)) | (test.if_equal & (lead == 0)) | (test.if_above & (lead > 0)))
-
-
-@nonallocating
-def _run(
-    program: Program, number: int, readings: Readings, now: float, outcomes: Array, is_unreadable: Array
-) -> None:
-    """One test's outcome for each row that was read. A list passes if any of its values does."""
-    test, (owners, keys, numbers, is_present) = program.tests[number], readings
-    needs, looks_up = test.needs, test.looks_up
-    shared = program.request_slots if test.set == FROM_REQUEST else program.list_slots
-    slots = (shared if test.set in (FROM_REQUEST, LISTED) else program.slots)[test.first : test.last]
-    if test.is_open:
-        outcomes[:] = UNKNOWN
-        return
-    for index in range(len(is_present)):
-        outcomes[index] = FAILS if is_present[index] else NO_VALUE
-    if needs != NEEDS_NOTHING:
-        for value in range(len(owners)):
-            key, owner = keys[value], owners[value]
-            is_known = numbers[value] == numbers[value]
-            if needs == NEEDS_FLAG:
-                is_known = means(key, True) or means(key, False)
-            if not is_known:
-                outcomes[owner], is_unreadable[owner] = max(outcomes[owner], UNKNOWN), True
-            elif looks_up:
-                outcomes[owner] = HOLDS if contains(slots, key or BLANK_IN_A_SET) else outcomes[owner]
-            elif _is_within(program.tests, number, key, numbers[value], now):
-                outcomes[owner] = HOLDS
-    if test.negates:
-        for index in range(len(is_present)):
-            outcome = outcomes[index]
-            outcomes[index] = HOLDS if outcome == FAILS else FAILS if outcome == HOLDS else outcome
+from feedrank.rules.compile.conditions import NO_REGISTER, Program
 
 
 @allocating
@@ -123,22 +65,14 @@ def _as_numbers(program: Program, number: int, outcomes: Array, is_catalogued: A
         )
 
 
-class _Side(NamedTuple):
-    """The candidates' own rows, or their other copies, as one subject's tests see them."""
-
-    readings: Readings
-    outcomes: Array
-    is_unreadable: Array
-
-
 @nonallocating
 def _fill_register(
-    program: Program, number: int, side: _Side, now: float, is_catalogued: Array, values: Array
+    program: Program, number: int, side: Side, now: float, is_catalogued: Array, values: Array
 ) -> None:
     if program.tests[number].loads:
         _load(side.readings, program.tests[number].looks_up, values, side.is_unreadable)
     else:
-        _run(program, number, side.readings, now, side.outcomes, side.is_unreadable)
+        run_test(program, number, side, now)
         _as_numbers(program, number, side.outcomes, is_catalogued, values)
 
 
@@ -204,8 +138,10 @@ def _run_tests(
 ) -> None:
     count, tests, first, now = len(facts), program.tests, 0, moment.now
     rows, is_catalogued = own_rows(facts), np.empty(count, np.bool_)
+    has_inline = False
     for index in range(count):
         is_catalogued[index] = columns.rows[facts[index].stored_row].is_catalogued
+        has_inline |= facts[index].row != facts[index].stored_row
     outcomes, copy_outcomes, copy_values = np.empty(count, np.int8), np.empty(count, np.int8), np.empty(count)
     while first < len(tests):
         subject, column = tests[first].subject, tests[first].column
@@ -213,17 +149,15 @@ def _run_tests(
         if column == NO_COLUMN:
             readings = copies = read_derived(columns, facts, subject, tests[first].looks_up, moment)
         else:
-            if sees_copies:
+            if sees_copies and has_inline:
                 copy_of, copy_rows = _other_copies(columns, facts, column)
             readings = read_column(columns, rows, column, subject, now)
             copies = read_column(columns, copy_rows, column, subject, now) if len(copy_rows) else readings
-        own = _Side(readings, outcomes, np.zeros(count, np.bool_))
-        other = _Side(copies, copy_outcomes[: len(copy_of)], np.zeros(len(copy_of), np.bool_))
+        own = side_of(readings, tests[first:end], outcomes)
+        other = side_of(copies, tests[first:end], copy_outcomes) if len(copy_of) else own
         for number in range(first, end):
-            seen_copies, register = (
-                copy_of[: len(copy_of) * tests[number].sees_every_copy],
-                tests[number].register,
-            )
+            seen_copies = copy_of[: len(copy_of) * tests[number].sees_every_copy]
+            register = tests[number].register
             if register == NO_REGISTER:
                 _test(program, number, own, other, seen_copies, now)
                 _decide(program, number, outcomes, is_catalogued, matches[tests[number].predicate])
@@ -241,10 +175,10 @@ def _run_tests(
 
 
 @inline
-def _test(program: Program, number: int, own: _Side, other: _Side, copy_of: Array, now: float) -> None:
-    _run(program, number, own.readings, now, own.outcomes, own.is_unreadable)
+def _test(program: Program, number: int, own: Side, other: Side, copy_of: Array, now: float) -> None:
+    run_test(program, number, own, now)
     if len(copy_of):
-        _run(program, number, other.readings, now, other.outcomes, other.is_unreadable)
+        run_test(program, number, other, now)
         for copy in range(len(copy_of)):
             own.outcomes[copy_of[copy]] = max(own.outcomes[copy_of[copy]], other.outcomes[copy])
 

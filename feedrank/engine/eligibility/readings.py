@@ -6,9 +6,10 @@ import numpy as np
 
 from feedrank.engine.eligibility.facts import KEPT, age_of
 from feedrank.engine.history import fingerprint, tally_events
-from feedrank.engine.items.columns import ABSENT, IS_NUMBER, Columns, values_of
-from feedrank.jit import Array, allocating
+from feedrank.engine.items.columns import ABSENT, IS_NUMBER, Columns
+from feedrank.jit import Array, allocating, nonallocating
 from feedrank.jit.keys import slot_of
+from feedrank.jit.prefetch import prefetch
 from feedrank.messages import wire
 from feedrank.messages.event_types import FIRST_CODE
 from feedrank.messages.keys import DIGITS, as_written, flag_key, scalar_value_key
@@ -43,24 +44,47 @@ def own_rows(facts: Array) -> Array:
     return rows
 
 
+@nonallocating
+def _find_values(columns: Columns, rows: Array, column: int, firsts: Array, counts: Array) -> int:
+    total = 0
+    for index in range(len(rows)):
+        row = np.uint32(max(0, rows[index]))
+        firsts[index] = columns.spans[row, column, 0]
+        counts[index] = ABSENT if rows[index] == SKIPPED else columns.spans[row, column, 1]
+        total += max(0, counts[index])
+        prefetch(columns.values, firsts[index])
+    return total
+
+
+@nonallocating
+def _copy_values(values: Array, firsts: Array, counts: Array, into: Readings) -> None:
+    (owners, keys, numbers, is_present), filled = into, np.uint64(0)
+    for index in range(len(counts)):
+        is_present[index] = counts[index] != ABSENT
+        for offset in range(counts[index]):
+            value = values[np.uint64(firsts[index] + offset)]
+            owners[filled], keys[filled], numbers[filled] = index, value.key, value.number
+            filled += np.uint64(1)
+
+
+@nonallocating
+def _as_ages(columns: Columns, rows: Array, now: float, readings: Readings) -> None:
+    for value in range(len(readings.keys)):
+        readings.keys[value] = IS_NUMBER
+        readings.numbers[value] = age_of(columns, rows[readings.owners[value]], now)
+
+
 @allocating
 def read_column(columns: Columns, rows: Array, column: int, subject: int, now: float) -> Readings:
-    total = 0
-    for row in rows:
-        if row != SKIPPED:
-            total += max(0, columns.spans[row, column, 1])
-    owners, keys, numbers = np.empty(total, np.uint32), np.empty(total, np.int64), np.empty(total)
-    is_present, filled = np.zeros(len(rows), np.bool_), 0
-    for index in range(len(rows)):
-        if rows[index] == SKIPPED:
-            continue
-        is_present[index] = columns.spans[rows[index], column, 1] != ABSENT
-        for value in values_of(columns, rows[index], column):
-            owners[filled], keys[filled], numbers[filled] = index, value.key, value.number
-            if subject == AGE:
-                keys[filled], numbers[filled] = IS_NUMBER, age_of(columns, rows[index], now)
-            filled += 1
-    return Readings(owners, keys, numbers, is_present)
+    firsts, counts = np.empty(len(rows), np.int32), np.empty(len(rows), np.int32)
+    total = _find_values(columns, rows, column, firsts, counts)
+    readings = Readings(
+        np.empty(total, np.uint32), np.empty(total, np.int64), np.empty(total), np.empty(len(rows), np.bool_)
+    )
+    _copy_values(columns.values, firsts, counts, readings)
+    if subject == AGE:
+        _as_ages(columns, rows, now, readings)
+    return readings
 
 
 @allocating

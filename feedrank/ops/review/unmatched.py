@@ -52,20 +52,19 @@ def _unmatched(condition: Condition, tally: Tally, path: KeyPath, noun: str) -> 
     field = condition.field
     if condition.op in WORD_TESTS:
         found = {tuple(words_of(each)) for each in tally.phrases[condition]}
-        missing = (each for each in condition.values if tuple(words_of(each)) not in found)
+        missing = [each for each in condition.values if tuple(words_of(each)) not in found]
     else:
-        missing = (
-            each
-            for each in condition.values
-            if not (tally.has(field, each) or _is_passing_state(each, field, tally))
-        )
-    if condition.list_name is not None:  # a list from elsewhere may well name what this feed does not have
-        if sum(1 for _ in missing) == len(condition.values):
+        lacking = (each for each in condition.values if not tally.has(field, each))
+        missing = [each for each in lacking if not _is_passing_state(each, field, tally)]
+    # A long list from elsewhere may well name what this feed does not have, but hardly in another case.
+    if condition.list_name is not None and len(condition.values) > _MOST_ADVISED:
+        if len(missing) == len(condition.values):
             cause = (
                 f"no {noun}'s {shortened(field)} matches any value of the list {quoted(condition.list_name)}"
             )
             yield Finding(path, cause, f"check its column, which starts with {quoted(condition.values[0])}")
-        return
+        real = set(map(str.casefold, tally.values.get(field, ())))
+        missing = [each for each in missing if each.casefold() in real][:_MOST_ADVISED]
     for number, value in enumerate(missing):
         if condition.op in WORD_TESTS:
             yield Finding(

@@ -79,6 +79,7 @@ def _add_group(limits: Array, limit: int, groups: Array, group: int, cell: int) 
     target.limit, target.constraint, target.is_floor = limit, source.constraint, source.is_floor
     target.bound, target.start, target.stop = source.bound, source.start, source.stop
     target.window, target.cell, target.partner, target.reach = source.window, cell, NO_PARTNER, source.reach
+    target.is_grouped = source.is_grouped
     return int(cell + (source.stop if source.window else 1))
 
 

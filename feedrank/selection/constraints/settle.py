@@ -6,6 +6,7 @@ The outcome is `allowed` for each constraint, and a feasible slate: one slate th
 from feedrank.jit import allocating, inline, nonallocating
 from feedrank.selection.constraints.backtrack import backtrack
 from feedrank.selection.constraints.bounds import is_hopeless
+from feedrank.selection.constraints.relaxation import is_impossible_in_part
 from feedrank.selection.constraints.repair import lay_feasible_slate, repair
 from feedrank.selection.constraints.state import (
     ANY_AMOUNT,
@@ -110,6 +111,16 @@ def _keep_all(state: ConstraintState) -> bool:
 
 
 @nonallocating
+def _keep_if_possible(state: ConstraintState, constraint: int) -> None:
+    record = state.constraints[constraint]
+    record.allowed = 0
+    record.verdict = complete(state, 0, STEPS_FOR_ONE_CONSTRAINT)
+    if record.verdict == OUT_OF_STEPS and is_impossible_in_part(state, constraint):
+        record.verdict = IMPOSSIBLE
+    record.allowed = 0 if record.verdict == FOUND else ANY_AMOUNT
+
+
+@nonallocating
 def _approach(state: ConstraintState, constraint: int) -> None:
     """Allow the constraint the least excess that a search can reach."""
     record, stride = state.constraints[constraint], 1
@@ -134,11 +145,9 @@ def settle(state: ConstraintState) -> None:
         state.constraints[constraint].allowed = ANY_AMOUNT
     _settle_length(state)
     if not _keep_all(state):
-        for record in state.constraints[1:]:
-            if not record.lacking:
-                record.allowed = 0
-                record.verdict = complete(state, 0, STEPS_FOR_ONE_CONSTRAINT)
-                record.allowed = 0 if record.verdict == FOUND else ANY_AMOUNT
+        for constraint in range(1, len(state.constraints)):
+            if not state.constraints[constraint].lacking:
+                _keep_if_possible(state, constraint)
         for constraint in range(1, len(state.constraints)):
             if state.constraints[constraint].allowed:
                 _approach(state, constraint)

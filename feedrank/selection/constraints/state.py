@@ -28,13 +28,14 @@ GROUP = np.dtype(
         (name, np.int32)
         for name in ("limit", "constraint", "is_floor", "bound", "start", "stop", "window", "cell")
     ]
-    + [("partner", np.int32), ("reach", np.int32)]
+    + [("partner", np.int32), ("reach", np.int32), ("is_grouped", np.int32)]
     + [("room", np.int32), ("visit", np.int32)]  # scratch for `supply`
 )
 CLASS = np.dtype(
     [(name, np.int32) for name in ("first", "last", "stock", "used")]  # its groups are members[first:last]
     + [("room", np.int32)]  # scratch for `supply`
     + [("leader", np.int32), ("clock", np.float64), ("weight", np.float64)]  # scratch for a draw
+    + [("signature", np.int64), ("twin", np.int32), ("latest", np.int32)]  # scratch for `backtrack`
 )
 CONSTRAINT = np.dtype(
     [
@@ -43,6 +44,7 @@ CONSTRAINT = np.dtype(
         ("allowed", np.int64),  # how much of the two together is accepted
         ("lacking", np.int64),  # how many members its floors lack among all the candidates
         ("verdict", np.int64),  # of the search for a slate that meets it
+        ("settled", np.int64),  # in `relaxation`: what `allowed` goes back to
         ("weight", np.int64),  # in `repair`: how much its excess costs
         ("gap", np.int64),  # in `bounds`: a count of what it still needs
     ]
@@ -51,18 +53,20 @@ PROGRESS = np.dtype([(name, np.int64) for name in ("length", "steps", "budget", 
 
 EMPTY = -1
 ANY_AMOUNT = 1 << 40
+LIFTED = 1 << 30  # added to a cap's bound while it is left out. No rule's bound is as high
 FOUND, IMPOSSIBLE, OUT_OF_STEPS = range(3)
 NO_CAP = NO_PARTNER = -1
 
 # The rows of `scratch`. They share one array because compiled code copies each array's header at every call.
-SCRATCH_ROWS = 7
+SCRATCH_ROWS = 8
 (
     OPEN_BEFORE,  # by position: how many of those before it are empty
     IS_PINNED,  # by position
     LOST_TO_LIMIT,  # by limit: candidates that its caps have no room for
     WITH_BENEFIT,  # by benefit (see `bounds`): how many candidates bring it
     POSITION_AT_LEVEL,  # by level of `backtrack`: the position that it fills...
-    NEXT_AT_LEVEL,  # ...and the class that it tries next
+    NEXT_AT_LEVEL,  # ...the class that it tries next...
+    IS_LIKE_LEVEL_BEFORE,  # ...and whether the rules can tell the two positions apart
     SLATE_OF_DRAW,  # the feasible slate that follows from the leader of a draw
 ) = range(SCRATCH_ROWS)
 

@@ -4,6 +4,7 @@ from feedrank.jit import inline, nonallocating
 from feedrank.selection.constraints.state import (
     ANY_AMOUNT,
     EMPTY,
+    LIFTED,
     LOST_TO_LIMIT,
     NO_PARTNER,
     OPEN_BEFORE,
@@ -36,7 +37,8 @@ def _slack(state: ConstraintState, group: int) -> int:
 
 @inline
 def is_active(state: ConstraintState, group: int) -> bool:
-    return bool(state.constraints[state.groups[group].constraint].allowed < ANY_AMOUNT)
+    rule = state.groups[group]
+    return bool(state.constraints[rule.constraint].allowed < ANY_AMOUNT and rule.bound < LIFTED)
 
 
 @inline

@@ -257,3 +257,15 @@ tests:
           - exp_labels: {job: f, rule: renamed, severity: warning}
             exp_annotations:
               summary: A rule that used to match has matched nothing for an hour. A field or a value may have been renamed.
+  - interval: 1m
+    input_series:
+      - {series: 'feedrank_pace_behind{job="f", rule="small", instance="a"}', values: 0x9 1x50}
+      - {series: 'feedrank_pace_behind{job="f", rule="small", instance="b"}', values: 0x9 1x50}
+    alert_rule_test:
+      - {alertname: FeedrankGoalBehind, eval_time: 35m}
+      - alertname: FeedrankGoalBehind
+        eval_time: 45m
+        exp_alerts:
+          - exp_labels: {job: f, rule: small, severity: warning}
+            exp_annotations:
+              summary: A pace is falling behind its min. See feedrank rules pace.

@@ -130,3 +130,9 @@ groups:
         labels: {severity: warning}
         annotations:
           summary: A rule that used to match has matched nothing for an hour. A field or a value may have been renamed.
+      - alert: FeedrankGoalBehind
+        expr: avg by (job, rule) (feedrank_pace_behind) > 0.5
+        for: 30m
+        labels: {severity: warning}
+        annotations:
+          summary: A pace is falling behind its min. See feedrank rules pace.

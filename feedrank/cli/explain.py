@@ -1,25 +1,20 @@
 """`feedrank explain`."""
 
 import sys
-import time
-from datetime import UTC
 from typing import Annotated
 
 import typer
 
 from feedrank.cli.options.inputs import Events, Items, Requests, RulesFile, reading
+from feedrank.cli.options.moments import read_moment
 from feedrank.cli.views.progress import show_progress
 from feedrank.cli.views.terminal import fail
 lazy from feedrank.cli.views.explain import ExplainView, to_json
 lazy from feedrank.messages import BadInput
-lazy from feedrank.messages.times import read_message_time
 lazy from feedrank.ops.explain.explanation import explain_slate
 lazy from feedrank.ops.explain.finding import find_request, replay_up_to
 lazy from feedrank.ops.replay import Replay
-lazy from feedrank.rules import Rules, load_rules
-lazy from feedrank.rules.model.dates import read_period
-lazy from feedrank.rules.model.scalars import is_number
-lazy from feedrank.rules.problems import Mistake
+lazy from feedrank.rules import load_rules
 
 
 def explain(
@@ -43,7 +38,7 @@ def explain(
     """Show why each item of a slate is where it is, and why the others are absent."""
     with reading(requests, items, events) as refusals:
         loaded = load_rules(rules)
-        time = None if at is None else _read_moment(at, loaded)
+        time = None if at is None else read_moment(at, loaded)
         found = find_request(requests, request_id, line, show_progress)
         replay = Replay(loaded, items, events, refusals, show_progress)
         try:
@@ -54,17 +49,3 @@ def explain(
                 ExplainView(explanation, loaded.timezone).show(item)
         except BadInput as refusal:
             fail(f"{found.line.place}: {refusal}")
-
-
-def _read_moment(typed: str, rules: Rules) -> float:
-    """A time without an offset is in the rules' time zone, or else in UTC."""
-    if typed.casefold() == "now":
-        return time.time()
-    try:
-        # A short number is more likely 20270105 than a moment in 1970.
-        is_unix = is_number(typed) and len(typed) > len("20270105")
-        return read_message_time(typed if is_unix else read_period(typed, rules.timezone or UTC).start) or 0
-    except Mistake as mistake:
-        fail(f"--at: {mistake.cause}: {mistake.fix}", status=2)
-    except BadInput as refusal:
-        fail(f"--at: {refusal}", status=2)

@@ -67,7 +67,7 @@ def read_documents(path: Path, on_refusal: OnRefusal, indexed: Collection[Docume
         taken.add(str(line.id))
         return Document(line.id, line.text, _other_fields(packed, format, "id", "text", "embedding"))
 
-    documents = [document for _, document in decode_lines(path, decode, on_refusal)]
+    documents = [document for _, document in decode_lines(path, None, decode, on_refusal)]
     if not documents:
         raise DsiError(f'{path}: no new documents; each line should be like {{"id": "a", "text": "..."}}')
     return documents
@@ -83,7 +83,7 @@ def read_pairs(path: Path, documents: Sequence[Document], on_refusal: OnRefusal)
             raise BadInput("invalid", f"none of the documents has the id {line.document_id!r}")
         return Pair(line.query, rows[str(line.document_id)])
 
-    pairs = [pair for _, pair in decode_lines(path, decode, on_refusal)]
+    pairs = [pair for _, pair in decode_lines(path, None, decode, on_refusal)]
     if not pairs:
         raise DsiError(f'{path}: no pairs; each line should be like {{"query": "...", "document_id": "a"}}')
     return pairs
@@ -97,7 +97,7 @@ def read_queries(path: Path, on_refusal: OnRefusal) -> Iterator[tuple[Line, Quer
         text = unpack(_query, packed, format).query
         return Query(text, _other_fields(packed, format, "query", "document_id"))
 
-    return decode_lines(path, decode, on_refusal)
+    return decode_lines(path, None, decode, on_refusal)
 
 
 def _other_fields(packed: bytes, format: Format, *read: str) -> dict[str, Any]:

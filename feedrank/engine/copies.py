@@ -12,6 +12,7 @@ import numpy as np
 
 from feedrank.engine.eligibility.eligible import EligibleCandidates
 from feedrank.engine.eligibility.facts import rows_of
+from feedrank.engine.found_members import Found
 from feedrank.engine.history import DISMISSED, latest_seen
 from feedrank.engine.items.columns import Columns
 from feedrank.engine.request_inputs import RequestInputs
@@ -24,7 +25,6 @@ from feedrank.jit.keys import mix
 from feedrank.rules.compile.plan import Compiled
 from feedrank.rules.model.blocks import MAX_SIMILAR_LAST
 from feedrank.rules.model.rule_types.dedupe import PASTS
-from feedrank.selection.constraints.layout import Memberships
 from feedrank.selection.pool import Pool, Vectors, similarity
 
 MOST_REMEMBERED = 1000  # of a session's items, and of the dismissed
@@ -33,8 +33,6 @@ _ROUNDING = 1e-6
 # From these rounds on, every pick is compared with the others, and then every candidate.
 _ROUND_OF_ALL_PICKS, _ROUND_OF_EVERYONE = 2, 8
 _SALT = 0x636F70696573
-
-type Found = list[tuple[int, int, int]]  # (candidate, limit, the key of its group)
 
 
 class CopySearch(NamedTuple):
@@ -172,34 +170,3 @@ def finds_copies(
             if not search.is_compared[number, index]:
                 _group_copies_of(search, number, check.limit, index, least, compared, found)
     return len(found) > known
-
-
-@allocating
-def with_copies(memberships: Memberships, checks: Array, found: Found) -> Memberships:
-    """Each candidate's groups of one limit stay together, as the search expects."""
-    count = len(memberships.starts) - 1
-    added, starts = np.zeros(count, np.int64), np.zeros(count + 1, np.int64)
-    for index, _, _ in found:
-        added[index] += 1
-    merged = Memberships(
-        starts,
-        np.empty(len(memberships.keys) + len(found), np.int32),
-        np.empty(len(memberships.keys) + len(found), np.int64),
-    )
-    filled = np.empty(count, np.int64)
-    for index in range(count):
-        at = starts[index]
-        for member in range(memberships.starts[index], memberships.starts[index + 1]):
-            merged.limits[at], merged.keys[at], at = (
-                memberships.limits[member],
-                memberships.keys[member],
-                at + 1,
-            )
-        filled[index], starts[index + 1] = at, at + added[index]
-    for check in checks:
-        for wanted in (check.limit, check.limit + 1):
-            for index, limit, key in found:
-                if limit == wanted:
-                    merged.limits[filled[index]], merged.keys[filled[index]] = limit, key
-                    filled[index] += 1
-    return merged

@@ -35,9 +35,11 @@ class Explainer:
             entry["rule"] = None if item.reason == "ranked" else self._plan.constraints[floor].rule
             item.explain = entry
         slate.explain = {"method": self._plan.method, "absent": self._absent(slate)}
+        if self._plan.max_loss:
+            slate.explain["strength"] = self._details.pool.strength
 
     def _add_scores(self, entries: list[Entry], indices: Array, positions: Array | None) -> None:
-        eligible, pool, _, breakdown, trace = self._details
+        eligible, pool, _, breakdown, trace, lifts = self._details
         terms, relevance = breakdown[:, indices], pool.relevance[indices]
         _fill(entries, TERMS[SCALED], terms[SCALED].tolist())
         for term, slot, factor in _found(terms[1:FIRST_BOOST] != 1, terms[1:FIRST_BOOST]):
@@ -49,12 +51,12 @@ class Explainer:
                 entries[slot].setdefault("buried", names[boost])
             else:
                 entries[slot].setdefault("boosts", {})[names[boost]] = factor
+        for goal, slot, lift in _found(lifts[:, indices] > 0, lifts[:, indices]):
+            entries[slot].setdefault("lifts", {})[self._plan.goals[goal]] = lift
         _fill(entries, "relevance", relevance.tolist())
         if positions is not None:
             gains = trace.gains[positions, indices]
-            from_relevance = spec_of(self._plan.method).relevance_term(
-                relevance, self._plan.diversity.strength
-            )
+            from_relevance = spec_of(self._plan.method).relevance_term(relevance, pool.strength)
             _fill(entries, "diversity", (gains - from_relevance).tolist())
             _fill(entries, "gain", gains.tolist())
 

@@ -6,6 +6,7 @@ import numpy as np
 
 from feedrank.engine.eligibility.facts import CandidateList
 from feedrank.engine.exploration import seed_of
+from feedrank.engine.goals.accounts import GOAL_STATE, Accounts, new_accounts
 from feedrank.engine.history import ENTRY, FOLLOWS, EarlierPick, History, entries_of
 from feedrank.engine.items.packed_items import PackedItems
 from feedrank.engine.items.table import ItemTable
@@ -17,6 +18,17 @@ from feedrank.rules.compile.plan import Plan
 
 _NO_TAIL = np.zeros(0, np.int32), np.zeros(0)
 _NO_INTENTS = np.zeros(0, np.int64), np.zeros(0)
+
+
+class Steering(NamedTuple):
+    """What other users' requests mean for this one."""
+
+    accounts: Accounts
+    is_real: bool  # whether it will count toward goals
+    loss_price: float
+
+
+UNSTEERED = Steering(new_accounts(0, np.zeros(0, GOAL_STATE)), False, 0.0)
 
 
 class RequestInputs(NamedTuple):

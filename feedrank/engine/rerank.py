@@ -13,11 +13,11 @@ from feedrank.engine.explanation import Explainer
 from feedrank.engine.history import EarlierPick, History
 from feedrank.engine.impression_caps import keys_with_impressions
 from feedrank.engine.items.table import ItemTable
-from feedrank.engine.request_inputs import inputs_of, listing_of
+from feedrank.engine.request_inputs import UNSTEERED, Steering, inputs_of, listing_of
 from feedrank.engine.scoring.formula import formula_scores
 from feedrank.engine.scoring.pooling import remembered_keys
 from feedrank.engine.scoring.scorers import rescored
-from feedrank.engine.solving import SelectionDetails, Solution, solver_for
+from feedrank.engine.solving import SelectionDetails, Solution, Spending, solver_for
 from feedrank.engine.work import (
     TooManyComparisons,
     TooManyDimensions,
@@ -39,6 +39,7 @@ class Result(NamedTuple):
     tail: list[EarlierPick]
     unembedded: int  # eligible candidates without a usable vector, where the rules read vectors
     distances: tuple[float, float] | None  # see `mean_distances`. Measured on one slate in a batch
+    spending: Spending
     kept_details: SelectionDetails | None
 
     @property
@@ -61,10 +62,18 @@ def other_keys(request: Request, history: History, plan: Plan) -> list[Array]:
 
 
 def rerank(
-    request: Request, items: ItemTable, history: History, plan: Plan, measures: bool, keeps_details: bool
+    request: Request,
+    items: ItemTable,
+    history: History,
+    plan: Plan,
+    measures: bool,
+    keeps_details: bool,
+    steering: Steering,
 ) -> Result:
-    """`items` must hold the candidates and `other_keys`. Raises BadInput."""
-    solution, unreadable = _solve(request, items, history, plan, plan.pinned_keys, measures, keeps_details)
+    """`items` must hold the candidates and `other_keys`. Raises BadInput and AccountsFull."""
+    solution, unreadable = _solve(
+        request, items, history, plan, plan.pinned_keys, steering, measures, keeps_details
+    )
     try:
         result = _result(request, history, plan, solution)
     except (UnicodeDecodeError, msgspec.DecodeError) as error:  # only now are the picks decoded in full
@@ -78,7 +87,7 @@ def barred_now(
     request: Request, items: ItemTable, history: History, plan: Plan, pinned_keys: Array
 ) -> set[int]:
     """The keys of the candidates and pinned items that are withdrawn, muted, dismissed or excluded."""
-    (*_, details), _ = _solve(request, items, history, plan, pinned_keys, False, True)
+    (*_, details), _ = _solve(request, items, history, plan, pinned_keys, UNSTEERED, False, True)
     assert details is not None
     drops = details.eligible.facts["drop"]
     is_barred = (drops == WITHDRAWN) | (drops == MUTED) | (drops == IS_DISMISSED) | (drops == EXCLUDED)
@@ -91,6 +100,7 @@ def _solve(
     history: History,
     plan: Plan,
     pinned_keys: Array,
+    steering: Steering,
     measures: bool,
     keeps_details: bool,
 ) -> tuple[Solution, dict[str, int]]:
@@ -111,11 +121,11 @@ def _solve(
                 [each for each in enumerate(counts.tolist()) if each[1]],
             )
             unreadable |= dict.fromkeys(keys, 1) | outcome.unreadable(plan, found)
-        solution = solve(items.columns, listing, inputs, program, plan.compiled)
+        solution = solve(items.columns, listing, inputs, program, plan.compiled, steering)
         picks, drops, *_ = solution
         if len(picks) < plan.size and MASKED in dict(drops):  # too few others, so masks fill it up
             inputs = inputs._replace(drops_masked=False)
-            solution = solve(items.columns, listing, inputs, program, plan.compiled)
+            solution = solve(items.columns, listing, inputs, program, plan.compiled, steering)
         return solution, unreadable
     except TooManyComparisons:
         raise too_many_comparisons() from None
@@ -128,7 +138,9 @@ def _solve(
 
 
 def _result(request: Request, history: History, plan: Plan, solution: Solution) -> Result:
-    choices, drops, unreadable, misses, shortage, additions, unembedded, distances, details = solution
+    choices, drops, unreadable, misses, shortage, additions, unembedded, distances, spending, details = (
+        solution
+    )
     items = outcome.slate_items(request, plan, choices)
     is_short = len(items) < plan.size
     slate = Slate(
@@ -160,6 +172,7 @@ def _result(request: Request, history: History, plan: Plan, solution: Solution) 
         tail,
         unembedded,
         measured,
+        spending,
         details,
     )
 

@@ -22,6 +22,7 @@ from feedrank.rules.compile.conditions import Clause, Matcher, typed_set
 from feedrank.rules.compile.plan import Plan, reads_topics
 from feedrank.rules.experiments import Assigner
 from feedrank.rules.model.policy import Policy
+from feedrank.rules.model.rule_types.pace import Pace
 from feedrank.rules.model.rule_types.rule import Rule
 from feedrank.rules.model.scorers import fields_of
 from feedrank.rules.model.terms import COUNT_FIELD
@@ -70,6 +71,8 @@ class Rulebook:
         self.looks_beyond_candidates = any(map(_looks_beyond_candidates, policies))
         self.counts_positions = any(rule.cycle[1] > 1 or rule.cycle[0] for rule in rules.all_rules())
         self.has_timed_caps = any(rule.remembered_seconds for rule in rules.all_rules())
+        self.paces = [rule for rule in rules.all_rules() if isinstance(rule, Pace)]
+        self.paces_impressions = any(rule.count == "impressions" for rule in self.paces)
         self.pinned_keys = id_keys({item for rule in rules.all_rules() for item in rule.pinned_items})
         self.horizons = _horizons(rules)
         counts = {

@@ -6,18 +6,20 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from feedrank.engine.copies import copy_search, finds_copies, with_copies
+from feedrank.engine.copies import copy_search, finds_copies
 from feedrank.engine.eligibility.eligible import EligibleCandidates, close_up, exclude, list_eligible
 from feedrank.engine.eligibility.facts import EXCLUDED, CandidateList, gather_facts
 from feedrank.engine.eligibility.matching import match
 from feedrank.engine.eligibility.readings import Moment
 from feedrank.engine.exploration import draw_weights
+from feedrank.engine.found_members import with_found
+from feedrank.engine.goals.offers import make_offers, showings_in
 from feedrank.engine.impression_caps import with_impressions
 from feedrank.engine.items.columns import Columns
 from feedrank.engine.measures import mean_distances
-from feedrank.engine.request_inputs import RequestInputs
+from feedrank.engine.request_inputs import RequestInputs, Steering
 from feedrank.engine.scoring.pooling import pool_of
-from feedrank.engine.scoring.relevance import TERMS
+from feedrank.engine.scoring.relevance import TERMS, as_if_by_ratio
 from feedrank.engine.scoring.scaling import drop_masked, prefer_better_copies, scale
 from feedrank.engine.tallies import Additions, carried_by, count_matches, entries_for, memberships_of
 from feedrank.jit import Array, allocating, kernel, with_fixed_types
@@ -27,8 +29,10 @@ from feedrank.rules.compile.plan import Compiled
 from feedrank.selection.constraints.layout import Memberships, lay_out
 from feedrank.selection.constraints.state import OUT_OF_STEPS, ConstraintState, groups_of, in_stock, is_full
 from feedrank.selection.greedy import named_for
-from feedrank.selection.pool import Pool
+from feedrank.selection.loss_budget import strength_chooser
+from feedrank.selection.pool import Pool, at_strength
 from feedrank.selection.search import Draws, Trace, search_for
+from feedrank.selection.sinking import sink
 
 _TERM_COUNT = len(TERMS)
 
@@ -48,6 +52,7 @@ class SelectionDetails(NamedTuple):
     picks: Array
     breakdown: Array  # this and the trace are empty unless the request is to be explained
     trace: Trace
+    lifts: Array  # [goal, candidate]; they are part of the pool's relevance
 
 
 type Counts = list[tuple[int, int]]  # (index, count), for the counts that are not 0
@@ -55,8 +60,12 @@ type Counts = list[tuple[int, int]]  # (index, count), for the counts that are n
 # (the exclusions that dropped a candidate, the limits whose caps are full). Empty unless the slate is short.
 type Shortage = tuple[list[int], list[int]]
 
+# (the showings toward goals, as `showings_in` gives them; whether a lease was too small; for `max_loss`, the
+#  share of the score that was lost, and of how much)
+type Spending = tuple[list[int], bool, float, float]
+
 # (choices, drops by cause, unreadable values by column, misses, the shortage, what it adds to history,
-#  unembedded, mean distances, details)
+#  unembedded, mean distances, spending, details)
 type Solution = tuple[
     list[ChosenItem],
     Counts,
@@ -66,6 +75,7 @@ type Solution = tuple[
     Additions,
     int,
     tuple[float, float],
+    Spending,
     SelectionDetails | None,
 ]
 
@@ -152,13 +162,20 @@ def _misses(state: ConstraintState, limits: Array, memberships: Memberships) -> 
 
 
 @cache
-def solver_for(method: str) -> Callable[[Columns, CandidateList, RequestInputs, Program, Compiled], Solution]:
-    select = search_for(method)
+def solver_for(
+    method: str,
+) -> Callable[[Columns, CandidateList, RequestInputs, Program, Compiled, Steering], Solution]:
+    select, choose_strength = search_for(method), strength_chooser(method)
 
     @kernel
     @named_for(method)
     def solve(
-        columns: Columns, listing: CandidateList, inputs: RequestInputs, program: Program, plan: Compiled
+        columns: Columns,
+        listing: CandidateList,
+        inputs: RequestInputs,
+        program: Program,
+        plan: Compiled,
+        steering: Steering,
     ) -> Any:
         now, size = inputs.history_time, plan.settings.size
         unreadable = np.zeros(columns.spans.shape[1], np.int64)
@@ -174,23 +191,39 @@ def solver_for(method: str) -> Callable[[Columns, CandidateList, RequestInputs, 
             carried = with_impressions(carried, columns, eligible.facts, inputs, program, plan)
         draws = Draws(plan.draw_constraints, draw_weights(columns, eligible, plan.new_predicate), inputs.seed)
         copies, found = copy_search(columns, eligible, inputs, plan, pool), [(0, 0, 0) for _ in range(0)]
-        members, attempt = memberships, 0
+        accounts, is_real, loss_price = steering
+        offers = make_offers(columns, eligible, plan.goals, accounts, is_real, pool.relevance, carried, found)
+        attempt, loss, whole, budget, mmr = 0, 0.0, 0.0, plan.settings.max_loss, pool.mmr
         while True:
-            state = lay_out(plan.limits, plan.constraints, members, carried, size)
+            members = with_found(memberships, found) if len(found) else memberships
+            state = lay_out(plan.limits, plan.constraints, members, offers.carried, size)
+            if budget:
+                values = as_if_by_ratio(eligible, plan.weights.scaling, pool.relevance)
+                strength, loss, whole = choose_strength(
+                    at_strength(pool, 0.0, mmr), state, values, budget, loss_price
+                )
+                pool = at_strength(pool, strength, mmr * strength)
             picks = select(pool, state, draws, trace)
             if not finds_copies(copies, eligible, plan.copy_checks, picks, attempt, found):
                 break
-            members, attempt = with_copies(memberships, plan.copy_checks, found), attempt + 1
+            attempt += 1
+        if len(plan.goals) and not pool.window:
+            sink(pool, state, offers.lifts, plan.goals["span"], picks, trace)
+        spending = showings_in(accounts, eligible, plan.goals, offers, picks), offers.needs_lease, loss, whole
         count_matches(eligible, members, len(plan.limits), plan.watches)
 
         added = entries_for(columns, eligible, picks, memberships, plan.sources, now, inputs.session_length)
         choices, unembedded = _summary(eligible, pool, picks)
         is_measured = inputs.measures and pool.vectors.dimensions > 0
         distances = mean_distances(pool.vectors, eligible, picks) if is_measured else (np.nan, np.nan)
-        details = SelectionDetails(eligible, pool, picks, breakdown, trace) if inputs.shows_details else None
+        details = (
+            SelectionDetails(eligible, pool, picks, breakdown, trace, offers.lifts)
+            if inputs.shows_details
+            else None
+        )
         drops, unread = _nonzero(eligible.drops), _nonzero(unreadable)
         misses = _misses(state, plan.limits, memberships)
         shortage = _shortage(eligible.facts[: listing.candidates], state, len(picks))
-        return choices, drops, unread, misses, shortage, added, unembedded, distances, details
+        return choices, drops, unread, misses, shortage, added, unembedded, distances, spending, details
 
     return with_fixed_types(solve)

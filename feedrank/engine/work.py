@@ -5,6 +5,7 @@ from functools import lru_cache
 
 from feedrank.messages.errors import MAX_DIMENSIONS, BadInput, over_limit
 from feedrank.rules.compile.plan import Plan
+from feedrank.selection.loss_budget import MOST_TRIALS
 from feedrank.selection.methods import spec_of
 
 MAX_MULTIPLICATIONS = 10_000_000_000
@@ -30,7 +31,7 @@ def too_many_comparisons() -> BadInput:
 def _multiplications(plan: Plan, candidates: int, dimensions: int) -> int:
     """The worst case, in which laziness saves nothing."""
     size = min(plan.size, candidates)
-    work = spec_of(plan.method).work(candidates, dimensions, size)
+    work = spec_of(plan.method).work(candidates, dimensions, size) * (MOST_TRIALS if plan.max_loss else 1)
     return work + candidates * dimensions * (plan.settings.similar_last + size * max(0, plan.window - 1))
 
 

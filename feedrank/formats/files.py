@@ -12,6 +12,7 @@ from typing import IO, NamedTuple, cast
 
 lazy from pyarrow import parquet
 
+from feedrank.formats.mapping import Kind
 from feedrank.messages import MAX_MESSAGE_BYTES, BadInput, Format, pack
 
 STANDARD_INPUT = Path("-")
@@ -35,7 +36,7 @@ class Line(NamedTuple):
 type OnRefusal = Callable[[Line, BadInput], None]
 
 
-def read_lines(path: Path) -> Iterator[Line]:
+def read_lines(path: Path, kind: Kind | None) -> Iterator[Line]:
     """Streams, and skips blank lines. Raises UnreadableFile."""
     try:
         is_parquet = path.suffix.lower() in (".parquet", ".pq")
@@ -45,9 +46,9 @@ def read_lines(path: Path) -> Iterator[Line]:
 
 
 def decode_lines[Decoded](
-    path: Path, decode: Callable[[bytes, Format], Decoded], on_refusal: OnRefusal
+    path: Path, kind: Kind | None, decode: Callable[[bytes, Format], Decoded], on_refusal: OnRefusal
 ) -> Iterator[tuple[Line, Decoded]]:
-    for line in read_lines(path):
+    for line in read_lines(path, kind):
         try:
             decoded = decode(line.data, line.format)
         except BadInput as refusal:

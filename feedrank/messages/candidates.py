@@ -8,6 +8,7 @@ import numpy as np
 
 from feedrank.jit import Array, inline, kernel
 from feedrank.messages import wire
+from feedrank.messages.candidate_forms import as_rows
 from feedrank.messages.encoding import Id, pack
 from feedrank.messages.errors import MAX_CANDIDATES, BadInput, over_limit
 from feedrank.messages.keys import DIGITS, as_array
@@ -74,6 +75,7 @@ class Candidates(NamedTuple):
 
 def read_candidates(packed: bytes) -> Candidates:
     """`packed` is one MessagePack value whose structure has been checked."""
+    packed = as_rows(packed)
     problem, count, starts, keys, scores, carriers, key_sum, quoted = _scan(as_array(packed))
     if problem == _NOT_A_LIST:
         raise BadInput("invalid", "`candidates` must be a list")

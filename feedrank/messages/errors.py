@@ -19,5 +19,13 @@ class BadInput(ValueError):
         self.request_id = request_id
 
 
+class UnknownEventType(BadInput):
+    """Other systems send kinds of event that mean nothing here, by the million. So these are only counted."""
+
+    def __init__(self, name: str, text: str) -> None:
+        super().__init__("invalid", text)
+        self.name = name
+
+
 def over_limit(found: int, limit: int, what: str) -> BadInput:
     return BadInput("limit", f"{found:,} {what} is over the limit of {limit:,}")

@@ -7,7 +7,7 @@ from typing import Any
 import msgspec
 
 from feedrank.messages.encoding import Format, Id, to_msgpack, unpack
-from feedrank.messages.errors import BadInput
+from feedrank.messages.errors import BadInput, UnknownEventType
 from feedrank.messages.event_types import EVENT_TYPES, EventType
 from feedrank.messages.owner import owner_of
 from feedrank.messages.times import read_message_time, read_optional_time
@@ -29,6 +29,7 @@ class _Fields(msgspec.Struct, gc=False):
     personalize: Any = None
 
 
+EVENT_FIELDS = _Fields.__struct_fields__
 _fields = msgspec.msgpack.Decoder(_Fields, strict=False)
 
 
@@ -66,8 +67,8 @@ def decode_event(data: bytes | None, format: Format, received_at: float) -> Even
     fields = unpack(_fields, to_msgpack(data, format), format)
     name = fields.type if fields.type in EVENT_TYPES else fold(fields.type)
     if (effect := EVENT_TYPES.get(name)) is None:
-        raise BadInput(
-            "invalid", f"`type`: {reprlib.repr(fields.type)} is not one of {', '.join(EVENT_TYPES)}"
+        raise UnknownEventType(
+            name, f"`type`: {reprlib.repr(fields.type)} is not one of {', '.join(EVENT_TYPES)}"
         )
     owner = owner_of(fields.user_id, fields.session_id)
     if owner is None:

@@ -32,6 +32,7 @@ class _Fields(msgspec.Struct, gc=False):
     record: Any = None
     personalize: Any = None
     explain: Any = None
+    query: Any = None
 
 
 class _OnlyId(msgspec.Struct):
@@ -62,6 +63,7 @@ class Request:
     record: bool
     personalize: bool
     explain: bool
+    query: str | None = None  # from which a model can tell the intents
     event_counts: dict[str, int] | None = None  # set as it is served, for the items whose events rules count
 
 
@@ -72,6 +74,9 @@ def decode_request(data: bytes | None, format: Format, received_at: float) -> Re
     except BadInput as error:
         error.request_id = _readable_id(data or b"", format)
         raise
+
+
+REQUEST_FIELDS = _Fields.__struct_fields__
 
 
 def _checked(fields: _Fields, received_at: float) -> Request:
@@ -102,6 +107,7 @@ def _checked(fields: _Fields, received_at: float) -> Request:
         read_flag(fields.record, "record") is not False,
         read_flag(fields.personalize, "personalize") is not False,
         read_flag(fields.explain, "explain") is True,
+        str(fields.query) if type(fields.query) in (str, int) else None,
     )
 
 

@@ -29,7 +29,9 @@ def _times_of(path: Path) -> tuple[float, float]:
 
 def read_events(path: Path, on_refusal: OnRefusal) -> Iterator[tuple[Line, Event]]:
     _, received_at = _times_of(path)
-    return decode_lines(path, lambda data, format: decode_event(data, format, received_at), on_refusal)
+    return decode_lines(
+        path, "events", lambda data, format: decode_event(data, format, received_at), on_refusal
+    )
 
 
 def load_items(
@@ -62,7 +64,7 @@ def load_items(
             on_item(update)
         return refusals
 
-    applied = apply_all(progress(decode_lines(path, decode, on_refusal), "items"), apply, on_refusal)
+    applied = apply_all(progress(decode_lines(path, "items", decode, on_refusal), "items"), apply, on_refusal)
     service.apply_items(withdrawals)
     return applied
 

@@ -90,7 +90,7 @@ class Replay:
     def answers(
         self, requests: Path, serve: Serve = serve_alone
     ) -> Iterator[tuple[ReplayedRequest, Answer | BadInput]]:
-        for turn in self.arrivals(self.schedule(read_lines(requests)), self.service.apply_events):
+        for turn in self.arrivals(self.schedule(read_lines(requests, "requests")), self.service.apply_events):
             answer = turn.request if isinstance(turn.request, BadInput) else serve(self.service, turn.request)
             if isinstance(answer, BadInput):
                 self._on_refusal(turn.line, answer)

@@ -13,12 +13,13 @@ from pydantic import BaseModel
 
 from feedrank.rules.model.layers import Experiment, Layer, RulesFile
 from feedrank.rules.model.policy import merge
+from feedrank.rules.model.rule_types.pace import Over
 from feedrank.rules.model.rule_types.quota import Share
 from feedrank.rules.model.schedule import Days, Hours
 from feedrank.rules.model.terms import ID_FIELDS, Condition, Operation, Term
 from feedrank.rules.readings import readings_of
 
-_ADDED_KEYS = ("scorer", "feed", "formula", "vector", "days", "hours", "count", "items", "every")
+_ADDED_KEYS = ("scorer", "feed", "formula", "vector", "days", "hours", "count", "items", "every", "max_loss")
 
 
 def digest_of(file: RulesFile) -> str:
@@ -79,7 +80,7 @@ def _canonical(value: object, given_only: bool = False) -> object:
         return {key: _canonical(getattr(value, key), given_only) for key in keys}
     if isinstance(value, Condition | Operation):
         return _spelled(value)
-    if isinstance(value, Days | Hours | Share):
+    if isinstance(value, Days | Hours | Share | Over):
         return list(map(str, vars(value).values()))
     if not isinstance(value, tuple):
         return value

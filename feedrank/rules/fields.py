@@ -45,7 +45,7 @@ def context_lacking(rules: Rules, document: ParsedFile, found: Collection[str]) 
 
 def _item_fields_of(layer: Layer, diversity: Diversity | None) -> Iterator[Naming]:
     """`diversity` is the layer's, with what it inherits."""
-    if layer.diversity and diversity and diversity.method != "none" and diversity.strength:
+    if layer.diversity and diversity and diversity.is_active:
         reads_topics = diversity.similarity == "topics" or spec_of(diversity.method).reads_topics
         yield ("diversity",), "topics" if reads_topics else diversity.vector or "embedding"
     if layer.freshness:

@@ -48,6 +48,7 @@ def json_schema() -> _Schema:
         "KeyPath",
         "Days",
         "Hours",
+        "Over",
     ):  # nobody types these forms
         definitions.pop(name, None)
     for name in ("Scores", "Diversity"):

@@ -43,6 +43,14 @@ class Pool(NamedTuple):
     clusters: int
 
 
+@view
+def at_strength(pool: Pool, strength: float, mmr: float) -> Pool:
+    candidates, relevance, tie_breakers, is_buried, vectors, topics, size, _, window, _, clusters = pool
+    return Pool(
+        candidates, relevance, tie_breakers, is_buried, vectors, topics, size, strength, window, mmr, clusters
+    )
+
+
 class Gains(NamedTuple):
     """A candidate's gain is at most `base + spread`, and exactly that once its method has refreshed it.
 

@@ -15,6 +15,7 @@ from feedrank.selection.constraints.state import (
     breaking_cap,
     in_stock,
     is_acceptable,
+    lift_from,
     place,
     set_length,
 )
@@ -27,6 +28,7 @@ PICK = np.dtype(
         ("floor", np.int64),  # the constraint whose floor this pick counted toward, or -1
         ("was_forced", np.int64),  # whether a higher gain was passed over to keep a constraint within reach
         ("propensity", np.float64),  # 0 unless it was drawn
+        ("gain", np.float64),
     ]
 )
 
@@ -65,7 +67,7 @@ def _bar_buried(pool: Pool, state: ConstraintState, class_of: Array) -> bool:
 
 @cache
 def search_for(name: str) -> Callable[[Pool, ConstraintState, Draws, Trace], Array]:
-    """It returns the picks, as PICK records. Afterwards the constraints say what was missed."""
+    """It returns PICK records. Afterwards the state says what was missed, and can be used again."""
     start, refresh, advance, best = greedy_for(name)
 
     @nonallocating
@@ -123,7 +125,7 @@ def search_for(name: str) -> Callable[[Pool, ConstraintState, Draws, Trace], Arr
                     index, refusals = -1, refusals + 1
             if len(trace.gains):
                 record(memory, pool, scan, state, trace, position)
-            pick.candidate, pick.was_forced = index, refusals > 0
+            pick.candidate, pick.was_forced, pick.gain = index, refusals > 0, gain_of(scan, index)
             pick.floor = floor_served(state, state.class_of[index], position)
             place(state, state.class_of[index], position)
             take(pool, scan, index, position)
@@ -132,7 +134,9 @@ def search_for(name: str) -> Callable[[Pool, ConstraintState, Draws, Trace], Arr
     @view
     @named_for(name)
     def select(pool: Pool, state: ConstraintState, draws: Draws, trace: Trace) -> Any:
-        careful = len(draws.weights) > 0  # a hopeful pass may have to start again, which would bias a draw
+        lift_from(state, 0)
+        # A hopeful pass may have to start again, which would bias a draw.
+        careful = len(draws.weights) > 0 or state.progress[0].is_settled > 0
         while True:
             if careful:
                 settle(state)

@@ -2,12 +2,14 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from functools import partial
 from itertools import chain
 from typing import NamedTuple
 
 import numpy as np
 
 from feedrank.engine.history import History
+from feedrank.engine.request_inputs import UNSTEERED
 from feedrank.engine.rerank import Result, barred_now, other_keys, rerank
 from feedrank.engine.rulebook import ChosenPlan, Rulebook
 from feedrank.jit import Array
@@ -16,11 +18,14 @@ from feedrank.messages.errors import over_limit
 from feedrank.rules.compile.plan import Plan
 from feedrank.service.options import Options
 from feedrank.service.refusals import as_bad_input
+from feedrank.service.steering import BatchSteering
 from feedrank.service.visit import Visit
 from feedrank.state.catalogue.cache import ItemCache
 from feedrank.state.keys import UserKeys
+from feedrank.state.pacing.loss_prices import LossPrices
+from feedrank.state.pacing.pacer import Pacer
 from feedrank.state.retry import OUTRUN, SHARED_AFTER_LOSSES, transact_in_order
-from feedrank.state.store import Commit
+from feedrank.state.store import Commit, StoreUnavailable
 from feedrank.state.users.archive import recall
 from feedrank.state.users.archiving import archive_recent
 from feedrank.state.users.recent import NO_ARCHIVE
@@ -43,6 +48,8 @@ class Setup(NamedTuple):
     rulebook: Rulebook
     cache: ItemCache
     options: Options
+    pacer: Pacer
+    loss_prices: LossPrices
 
 
 type _Prepared = tuple[Session, Surface, History, ChosenPlan]
@@ -57,8 +64,10 @@ class RequestBatch:
     ) -> None:
         self._is_measured = self._is_degraded = self._is_preview = False
         self._setup, self._clock, self._plan = setup, clock, plan
-        users, reads_caps = setup.users, setup.rulebook.has_timed_caps
-        self._visits = [Visit(order, request, users, reads_caps) for order, request in enumerate(requests)]
+        self._steering, self._attempted = BatchSteering(setup.pacer, setup.loss_prices), list[Visit]()
+        self._visits = [
+            Visit(order, request, setup.users, setup.rulebook) for order, request in enumerate(requests)
+        ]
         self._answers: dict[int, Answer | BadInput] = {}
         self._full: dict[bytes, UserKeys] = {}
         self._prepared: dict[Visit, _Prepared] = {}  # good until something is recorded for the visit's user
@@ -67,7 +76,13 @@ class RequestBatch:
         users, work = self._setup.users, dict[bytes, list[Visit]]()
         for visit in self._visits:
             work.setdefault(visit.keys.user, []).append(visit)
-        for visit in transact_in_order(users.store, work, self._attempt):
+        try:
+            undone = transact_in_order(users.store, work, self._attempt)
+        except StoreUnavailable:
+            self._steering.take_back(self._attempted, may_be_stored=True)
+            raise
+        self._steering.take_back(undone, may_be_stored=False)
+        for visit in undone:
             refusal = BadInput("limit", f"{OUTRUN}; is its user's id shared by many people?")
             refusal.request_id, self._answers[visit.order] = visit.request.request_id, refusal
         for keys in self._full.values():
@@ -85,6 +100,8 @@ class RequestBatch:
         return [self._answer(users.user(visit.keys, {}, self._clock), visit, True) for visit in self._visits]
 
     def _attempt(self, work: _Work, losses: dict[bytes, int]) -> dict[bytes, Commit]:
+        self._attempted = list(chain.from_iterable(work.values()))
+        self._steering.take_back(self._attempted, may_be_stored=False)
         users = self._read(work)
         pairs = [(users[name], visit) for name, visits in work.items() for visit in visits]
         if any(visit.signs_in(user) for user, visit in pairs):
@@ -187,7 +204,9 @@ class RequestBatch:
             if stored := self._stored_slate(user, visit):
                 return self._repeat(user, visit, stored)
             return self._serve(user, visit, guards_session)
-        except Exception as error:  # nothing here does I/O, so a retry would only fail again
+        except StoreUnavailable:
+            raise
+        except Exception as error:  # a retry would only fail again
             refusal = as_bad_input(error)
             refusal.request_id = visit.request.request_id
             return refusal
@@ -209,7 +228,12 @@ class RequestBatch:
             prepared if prepared and user.is_as_read else self._prepare(user, visit)
         )
         table, keeps_details = self._setup.cache.table, options.keeps_details or self._is_preview
-        result = rerank(request, table, history, choice.plan, not self._is_measured, keeps_details)
+        plan, is_real = choice.plan, request.record and not self._is_preview
+        if is_steered := plan.goals or plan.max_loss:
+            reranking = partial(rerank, request, table, history, plan, not self._is_measured, keeps_details)
+            result = self._steering.rerank(visit, choice, is_real, not self._is_degraded, reranking)
+        else:
+            result = rerank(request, table, history, plan, not self._is_measured, keeps_details, UNSTEERED)
         self._is_measured = True
         slate = result.slate
         slate.page, slate.degraded = surface.page_of(request), self._is_degraded
@@ -219,6 +243,8 @@ class RequestBatch:
         packed = self._packed(slate)
         if self._records(request):
             visit.record(user, result, session, surface, guards_session)
+        if is_steered and is_real:
+            self._steering.count(visit, choice, result, None if self._is_degraded else user)
         return Answer(packed, result)
 
     def _packed(self, slate: Slate) -> bytes:

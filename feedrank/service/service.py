@@ -3,6 +3,7 @@
 import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
+from itertools import chain
 
 from feedrank.engine.rerank import Result
 from feedrank.engine.rulebook import Rulebook
@@ -16,6 +17,9 @@ from feedrank.state.catalogue.cache import ItemCache, TooManyItems
 from feedrank.state.catalogue.counts import count_events
 from feedrank.state.catalogue.items import known_ids, update_items
 from feedrank.state.keys import Keys, with_keys
+from feedrank.state.pacing.awaited import count_seen
+from feedrank.state.pacing.loss_prices import LossPrices
+from feedrank.state.pacing.pacer import Pacer
 from feedrank.state.store import Store
 from feedrank.state.users.events import EventBatch
 from feedrank.state.users.users import Users
@@ -43,6 +47,7 @@ class Service:
         self.store, self.options, self._clock = store, options or Options(), clock
         self.keys = Keys(self.options.namespace)
         self.users = Users(store, self.keys, self.options.retention)
+        self.pacer, self._loss_prices = Pacer(store, self.keys), LossPrices()
         self._setup = self._set_up(rules if isinstance(rules, Rulebook) else Rulebook(rules), cache)
 
     @property
@@ -66,6 +71,7 @@ class Service:
     def use_store(self, store: Store) -> None:
         """For a wrapper around the same data. The cache starts afresh."""
         self.store, self.users = store, Users(store, self.keys, self.options.retention)
+        self.pacer.store = store
         self._setup = self._set_up(self._setup.rulebook, None)
 
     def rerank(self, requests: Sequence[Request], plan: Plan | None = None) -> list[Answer | BadInput]:
@@ -87,7 +93,10 @@ class Service:
     def apply_events(self, events: Sequence[Event], counts_items: bool = True) -> list[BadInput | None]:
         """To their users, and then to the items' counts. No event that could be decoded is refused."""
         keyed, clock = with_keys(events), self._present(event.time for event in events)
-        erased = EventBatch(self.users, keyed, self._setup.rulebook.horizons, clock).apply()
+        batch = EventBatch(self.users, keyed, self._setup.rulebook, clock)
+        erased = batch.apply()
+        if batch.seen:
+            count_seen(self.store, self.keys, chain.from_iterable(batch.seen.values()))
         if counts_items:
             counted = [
                 each for at, each in enumerate(keyed) if each.event.effect.counts_as and at not in erased
@@ -98,6 +107,10 @@ class Service:
     def apply_items(self, updates: Sequence[ItemUpdate]) -> list[BadInput | None]:
         remnant_seconds = None if self.options.keeps_expired_items else self.options.retention.history
         return update_items(self.store, self.keys, updates, self._clock(), remnant_seconds)
+
+    def tend_goals(self, seconds_since_request: float) -> None:
+        """If this is called about twice a second, between batches, requests need not sync."""
+        self.pacer.tend(self._setup.rulebook.paces, seconds_since_request)
 
     def known_items(self, ids: Sequence[str]) -> set[str]:
         return known_ids(self.store, self.keys, ids)
@@ -116,7 +129,7 @@ class Service:
         if cache is None or (cache.table.fields, cache.with_counts) != (rulebook.fields, rulebook.explores):
             most_bytes = self.options.cache_bytes
             cache = ItemCache(self.store, self.keys, rulebook.fields, rulebook.explores, most_bytes)
-        return Setup(self.users, rulebook, cache, self.options)
+        return Setup(self.users, rulebook, cache, self.options, self.pacer, self._loss_prices)
 
 
 def _parts(requests: Sequence[Request]) -> Iterator[Sequence[Request]]:

@@ -31,7 +31,7 @@ _NO_ENTRIES, _NO_KEYS = read_entries(b""), np.frombuffer(b"", np.int64)
 class Visit:
     """`keys` are those under which it is recorded: the user's, or for `personalize: false` the session's."""
 
-    def __init__(self, order: int, request: Request, users: Users, reads_caps: bool) -> None:
+    def __init__(self, order: int, request: Request, users: Users, rulebook: Rulebook) -> None:
         self.order, self.request, keys = order, request, users.keys
         self.keys = own = keys.user(request.owner or f"request:{request.request_id}")
         self.visitor = visitor = keys.user(request.visitor) if request.visitor else None
@@ -63,7 +63,9 @@ class Visit:
         ]
         if visitor:
             self.names.append(visitor.history)
-        self._reads_caps = reads_caps and self.is_personal
+        if rulebook.paces_impressions:
+            self.names.append(self.keys.awaited)
+        self._reads_caps = rulebook.has_timed_caps and self.is_personal
         if self._reads_caps:
             self.names.append(own.caps)
         self.recalled = b""  # the entries that the archive has for its candidates
@@ -83,6 +85,10 @@ class Visit:
             return False
         history, choices = user.read(self.visitor.history), user.read(self.visitor.choices)
         return bool(history or choices) and has_something_to_give(history, choices)
+
+    def is_followed(self, user: User) -> bool:
+        """Whether its impressions will be known for its own."""
+        return self.session is not None and self.request.history_time > user.status.forgotten_at
 
     def session_before(self, user: User) -> tuple[Session, Surface]:
         for value in filter(None, map(user.read, self._session_keys)):

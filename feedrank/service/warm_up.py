@@ -7,6 +7,7 @@ import numpy as np
 
 from feedrank.engine.rulebook import Rulebook
 from feedrank.messages import BadInput, decode_event, decode_item, decode_request, pack
+from feedrank.messages.candidate_forms import Renaming, as_rows
 from feedrank.rules import rules_from_mapping
 from feedrank.service.batch import RequestBatch, Setup
 from feedrank.service.options import Options
@@ -14,6 +15,8 @@ from feedrank.state.catalogue.cache import ItemCache
 from feedrank.state.catalogue.items import update_items
 from feedrank.state.keys import Keys, with_keys
 from feedrank.state.memory import MemoryStore
+from feedrank.state.pacing.loss_prices import LossPrices
+from feedrank.state.pacing.pacer import Pacer
 from feedrank.state.store import STAMP_BYTES
 from feedrank.state.users.archive import Archive, recall
 from feedrank.state.users.events import EventBatch
@@ -57,6 +60,7 @@ def _rehearse(method: str) -> None:
             },
             {"name": "copies", "type": "dedupe", "against": "seen"},
             {"name": "frequency", "type": "quota", "max": 9, "over": "1d", "count": "impressions"},
+            {"name": "goal", "type": "pace", "min": 9, "max": 99, "over": "1d", "count": "impressions"},
         ],
     }
     store, options, rulebook = MemoryStore(), Options(), Rulebook(rules_from_mapping(rules))
@@ -67,12 +71,15 @@ def _rehearse(method: str) -> None:
     )
     update_items(store, keys, [decode_item(pack(item), "msgpack", _NOW) for item in _ITEMS], _NOW, None)
     events = [decode_event(pack(event), "msgpack", _NOW) for event in _EVENTS]
-    EventBatch(users, with_keys(events), rulebook.horizons, _NOW).apply()
+    EventBatch(users, with_keys(events), rulebook, _NOW).apply()
+    setup = Setup(users, rulebook, cache, options, Pacer(store, keys), LossPrices())
     for number in (0, 1, 1):  # the second finds the cache full, and the third is a repeat
         message = {"request_id": number, "user_id": "u", "surface": "home", "candidates": _CANDIDATES}
         request = decode_request(pack(message), "msgpack", _NOW)
-        for answer in RequestBatch(Setup(users, rulebook, cache, options), [request], _NOW).answers():
+        for answer in RequestBatch(setup, [request], _NOW).answers():
             if isinstance(answer, BadInput):
                 raise RuntimeError(f"the {method} kernels do not work here: {answer}")
+    setup.pacer.tend(rulebook.paces, 3600)
+    Renaming.of({"id": "item"}).applied_to(as_rows(pack({"item": ["a"]})))
     searched, _ = Archive.of(read_entries(b""), 1).packed(1)
     recall(np.frombuffer(bytes(STAMP_BYTES) + searched, np.uint32), request.candidates.keys)

@@ -45,7 +45,10 @@ def repeat_digest(request: Request, of_request: int) -> int:
         combined += private_session_digest(request.session_id, request.user_id)
     if request.owner is None:
         asked = request.size, request.context, request.followed, request.intents, request.experiments
-        contents = blake2b(request.candidates.packed + pack((*asked, request.explain)), digest_size=8)
+        contents = blake2b(
+            request.candidates.packed + pack((*asked, request.explain, *filter(None, [request.query]))),
+            digest_size=8,
+        )
         combined += int.from_bytes(contents.digest())
     return (combined + 2**63) % 2**64 - 2**63 or 1
 
@@ -83,6 +86,10 @@ class UserKeys:
     @property
     def caps(self) -> bytes:
         return self._prefix + b"caps"
+
+    @property
+    def awaited(self) -> bytes:
+        return self._prefix + b"awaited"
 
     @property
     def archive(self) -> bytes:
@@ -134,3 +141,7 @@ class Keys:
 
     def sketch(self, key: int) -> bytes:
         return self.item(key) + b":sketch"
+
+    def pace(self, salt: int, period_start: float, part: int) -> bytes:
+        """The parts of a goal have tags of their own, so that they spread over a cluster."""
+        return b"%b:v2:pace:{%016x:%d}:%d" % (self.namespace, salt & _64_BITS, part, period_start)

@@ -1,9 +1,10 @@
-"""What feedrank needs of a store: keys with bytes, and writes that are refused if someone else wrote first.
+"""What feedrank needs of a store: bytes, writes that are refused if someone wrote first, and counters.
 
 All meaning lives above this interface, so Redis and memory cannot disagree about it.
 """
 
 import os
+import struct
 from collections.abc import Sequence
 from typing import NamedTuple, Protocol
 
@@ -51,6 +52,22 @@ class Commit(NamedTuple):
     log: LogWrite | None = None
 
 
+# A counter: its name, three sums, a number that `Increments` explains, and a note that means nothing here.
+COUNTER = struct.Struct("<8sdddd24s")
+
+
+class Increments(NamedTuple):
+    """Amounts to add to counters under one key, each named once. Nobody else's write can refuse them.
+
+    The third sum never falls below 0, and is raised only up to the fourth number. The reply has the new sums,
+    and in that fourth place what was added to the third. A note that is not all zeros replaces the last.
+    """
+
+    key: bytes
+    counters: bytes
+    lifetime: int
+
+
 def replacing(value: bytes | None, *writes: Write) -> Commit:
     """A commit that is made only if the first write's key still holds `value`, or at least its stamp."""
     return Commit({writes[0].key: stamp_of(value)}, list(writes))
@@ -72,6 +89,12 @@ class Store(Protocol):
 
         A missing log starts from the clock in microseconds, so it never reuses the numbers of a lost one.
         """
+
+    def add(self, increments: Sequence[Increments]) -> list[bytes]:
+        """One round trip. Alone among these calls it is not safe to repeat."""
+
+    def counters(self, keys: Sequence[bytes]) -> list[bytes]:
+        """One round trip. All the counters under each key."""
 
     def close(self) -> None: ...
 

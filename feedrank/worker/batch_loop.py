@@ -13,6 +13,7 @@ from feedrank.state.integrity import Part
 from feedrank.state.store import StoreUnavailable
 from feedrank.worker.batch_limits import state_batch
 from feedrank.worker.errors import WorkerError
+from feedrank.worker.goal_keeper import GoalKeeper
 from feedrank.worker.health.logs import Reminder
 from feedrank.worker.health.metrics import Metrics
 from feedrank.worker.health.status import Status
@@ -89,6 +90,7 @@ class BatchLoop:
                 "events", state.events, may_be_urgent_event, state.urgent_events
             ),
         }
+        self._goals = GoalKeeper(service, metrics)
         self._degrades = settings.on_store_outage == "degrade"
         self._retry_at = self._applied_at = 0.0
         self._was_held = False
@@ -100,6 +102,8 @@ class BatchLoop:
         with self._survey.running(self.outbox.producer):
             while not self._status.stopping.is_set():
                 wait = self._turn(wait)
+        if not self._store.is_away:
+            self._goals.give_back()
 
     def on_assigned(self) -> None:
         self._survey.places = list(self.inbox.backlogs)
@@ -153,6 +157,8 @@ class BatchLoop:
                 has_more = not store.loss and self._apply_state()
             if self._may_serve():
                 has_more |= self._serve(degraded=store.is_away or bool(store.loss))
+            if not (store.is_away or store.loss):
+                self._goals.tend_if_due()
         except StoreChanged:
             store.check_soon()
             if not self._catch_up.is_done:
@@ -244,6 +250,7 @@ class BatchLoop:
         if not self.inbox.has_ready(topic):
             return False
         self._finish(*self._requests.handle(self.inbox.ready(topic), degraded))
+        self._goals.note_requests()
         return self.inbox.has_ready(topic)
 
     def _finish(self, records: list[Record], outgoing: list[OutgoingRecord]) -> None:

@@ -9,7 +9,7 @@ from itertools import count
 from confluent_kafka import KafkaException
 
 from feedrank.worker import WorkerSettings, prepare_topics
-from tests.chaos import crashing_worker
+from tests.chaos import crashing_worker, goals
 from tests.chaos.traffic import Source
 from tests.services import KafkaServer, RedisServer
 from tests.worker.client import Client, wait_until
@@ -25,7 +25,7 @@ version: 1
 size: {size}
 rules:
   - {{name: counted, type: quota, where: {{paid: true}}, max: 10000, over: 1d}}
-"""
+""" + goals.SURFACES.replace("{", "{{").replace("}", "}}")
 
 
 class Stage:

@@ -48,9 +48,13 @@ def test_every_promise_holds(stage, evidence):
     assert verify(stage) == 0
 
 
-def slates_of(evidence, prefix):
+def slates_of(evidence, prefix, surface=None):
     slates = map(msgpack.unpackb, evidence.answers)
-    return [slate for slate in slates if slate["request_id"].startswith(prefix)]
+    return [
+        slate
+        for slate in slates
+        if slate["request_id"].startswith(prefix) and slate.get("surface") == surface
+    ]
 
 
 def without(evidence, prefix):
@@ -63,6 +67,12 @@ def shortened(evidence, prefix):
     return [msgpack.packb({**slate, "items": slate["items"][1:]}), *evidence.answers]
 
 
+def all_showing(evidence, surface, item):
+    items = [{"id": item, "position": position, "score": 0.3} for position in range(1, 6)]
+    slates = slates_of(evidence, "steady", surface)
+    return [*(msgpack.packb(slate | {"items": items}) for slate in slates), *evidence.answers]
+
+
 def clicks(evidence):
     return [event for event in evidence.events if event["type"] == "click"]
 
@@ -72,7 +82,11 @@ def clicks(evidence):
     [
         ("requests lost", "answers", lambda e: without(e, "steady")),
         ("refusals lost", "answers", lambda e: without(e, "oversized")),
-        ("answers nobody asked for", "requests", lambda e: [r for r in e.requests if "session_id" in r]),
+        (
+            "answers nobody asked for",
+            "requests",
+            lambda e: [r for r in e.requests if r.keys() & {"session_id", "surface"}],
+        ),
         ("duplicates that differ", "answers", lambda e: shortened(e, "steady")),
         ("pages that repeat or skip", "requests", lambda e: e.requests[::-1]),
         ("mutes or takedowns lost", "answers", lambda e: shortened(e, "closing")[::-1]),
@@ -82,6 +96,8 @@ def clicks(evidence):
             lambda e: [*e.answers, msgpack.packb(slates_of(e, "retried")[0])],
         ),
         ("duplicates that differ", "answers", lambda e: shortened(e, "retried")[::-1]),
+        ("goals or budgets broken", "answers", lambda e: all_showing(e, "paced", "tea-0")),
+        ("goals or budgets broken", "answers", lambda e: all_showing(e, "varied", "v29")),
         ("dead letters lost or wrong", "dead_letters", lambda e: []),
         ("users miscounted", "answers", lambda e: shortened(e, "steady")),
         ("items miscounted", "events", lambda e: [*e.events, clicks(e)[0]]),

@@ -8,6 +8,8 @@ from itertools import count
 import msgpack
 from confluent_kafka import Producer
 
+from tests.chaos import goals
+
 REQUESTS_PER_ROUND = 10
 PAGES = 4
 ITEMS = 2000
@@ -45,6 +47,8 @@ class Source:
         users = [self._user(number, lane) for lane in range(REQUESTS_PER_ROUND // 2)]
         for lane in range(REQUESTS_PER_ROUND):
             self._request(users[lane // 2], f"{self._name}-{number // PAGES}-{lane}")
+        for make in (goals.paced_request, goals.varied_request):
+            self.send(self.topics.candidates, make(self._id()), partition=number % self._partitions)
         for kind in ("impression", "click", "mute"):
             self._event(kind, self._random.choice(users))
         item = self._random.randrange(ITEMS)

@@ -7,7 +7,7 @@ from contextlib import suppress
 import msgpack
 import redis
 
-from tests.chaos import audit
+from tests.chaos import audit, goals
 from tests.chaos.evidence import gather
 
 
@@ -36,6 +36,7 @@ def violations(evidence, store):
         "users miscounted": list(audit.miscounted_users(evidence, slates, store)),
         "items miscounted": list(audit.miscounted_items(evidence, store)),
         "item updates lost": list(audit.items_with_lost_updates(evidence, store)),
+        "goals or budgets broken": goals.broken_promises(evidence.requests, slates, store),
     }
 
 
@@ -80,7 +81,9 @@ def _wrong_pages(requests, slates):
 
 def _wrong_closings(evidence, last_answers, barred):
     for request in evidence.requests:
-        if "session_id" not in request and (value := last_answers.get(request["request_id"])):
+        if not request.keys() & {"session_id", "surface"} and (
+            value := last_answers.get(request["request_id"])
+        ):
             allowed = set(request["candidates"]) - barred[request.get("user_id")]
             if set(_ids(msgpack.unpackb(value))) != allowed:
                 yield request["request_id"]
@@ -111,6 +114,9 @@ def main(brokers, redis_url):
         "duplicate answers": len(answers) - len({answer["request_id"] for answer in answers}),
         "rules versions": len({answer["rules_version"] for answer in answers if "error" not in answer}),
     }
+    figures |= goals.figures(
+        evidence.requests, {each["request_id"]: each for each in answers if "error" not in each}
+    )
     for name, figure in figures.items():
         print(f"{name}: {figure:,}")
     for name, culprits in found.items():

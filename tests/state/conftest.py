@@ -40,6 +40,14 @@ class WatchedStore:
         self.bytes_written += sum(len(part) for write in writes for part in write if isinstance(part, bytes))
         return self.store.commit(commits)
 
+    def add(self, increments):
+        self.round_trips += 1
+        return self.store.add(increments)
+
+    def counters(self, keys):
+        self.round_trips += 1
+        return self.store.counters(keys)
+
     def append(self, *arguments):
         self.round_trips += 1
         self.store.append(*arguments)

@@ -11,6 +11,7 @@ import typer
 from feedrank.cli.views.terminal import fail, printable
 lazy from feedrank.cli.views.compile_notice import announcing_compilation
 lazy from feedrank.formats.files import STANDARD_INPUT, Line, UnreadableFile
+lazy from feedrank.formats.mapping import load_mapping, mapping_of_files
 lazy from feedrank.messages import BadInput
 lazy from feedrank.ops.errors import Ambiguous, NotFound
 lazy from feedrank.rules import RulesError
@@ -19,18 +20,30 @@ lazy from feedrank.state.store import StoreUnavailable
 _FORMS = "JSON Lines (also .gz, or - for standard input) or Parquet"
 _MOST_REPORTED = 50
 
-Requests = Annotated[
-    Path, typer.Argument(help=f"Requests, as {_FORMS}.", exists=True, dir_okay=False, allow_dash=True)
-]
-Items = Annotated[
-    Path | None, typer.Option(help=f"Items, as {_FORMS}.", exists=True, dir_okay=False, allow_dash=True)
-]
-Events = Annotated[
-    Path | None, typer.Option(help=f"Events, as {_FORMS}.", exists=True, dir_okay=False, allow_dash=True)
-]
+Requests = Annotated[Path, typer.Argument(help=f"Requests, as {_FORMS}.", exists=True, allow_dash=True)]
+Items = Annotated[Path | None, typer.Option(help=f"Items, as {_FORMS}.", exists=True, allow_dash=True)]
+Events = Annotated[Path | None, typer.Option(help=f"Events, as {_FORMS}.", exists=True, allow_dash=True)]
 RulesFile = Annotated[
     Path | None,
     typer.Option(help="The rules file.", envvar="FEEDRANK_RULES", show_default="the packaged rules"),
+]
+
+
+def _use_mapping(context: typer.Context, path: Path | None) -> Path | None:
+    if path is not None:
+        try:
+            context.with_resource(mapping_of_files.set(load_mapping(path)))
+        except RulesError as error:
+            fail(str(error))
+    return path
+
+
+# Taking this option is enough: it holds for every file that the command reads.
+MappingOption = Annotated[
+    Path | None,
+    typer.Option(
+        "--mapping", help="Your own field names, in YAML.", envvar="FEEDRANK_MAPPING", callback=_use_mapping
+    ),
 ]
 
 

@@ -13,6 +13,7 @@ from feedrank.cli.options.connections import Namespace, connected_store, store_s
 from feedrank.cli.options.inputs import Events, Items, reading
 from feedrank.cli.rules import releases
 from feedrank.cli.rules.guard import SampleRequests, Strict, review
+from feedrank.cli.rules.pace import pace
 from feedrank.cli.rules.test import run_tests
 from feedrank.cli.views.review import show_warnings
 from feedrank.cli.views.terminal import fail, printable
@@ -89,6 +90,7 @@ def _checked(files: list[Path]) -> list[Rules]:
 
 
 app.command("test")(run_tests)
+app.command()(pace)
 for command in (releases.publish, releases.rollback, releases.revert, releases.history):
     app.command()(command)
 

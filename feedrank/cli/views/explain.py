@@ -17,7 +17,8 @@ _NUMBERS = ("rank", "score", "relevance", "diversity", "gain")
 _NUMBERS_WIDTH = 44
 _NAMED_FOR_EACH_CAUSE = 5
 _LEGEND = (
-    "rank and score are the ranker's. relevance is the score scaled to 0..1, times each boost and penalty. "
+    "rank and score are the ranker's. relevance is the score scaled to 0..1, times each boost and penalty, "
+    "plus any lift toward a goal. "
     "diversity is what the method adds or takes for the items above. Each position goes to the highest gain "
     "that the rules allow."
 )
@@ -55,6 +56,8 @@ class ExplainView:
             ", ".join([f"Request {request.request_id}", *given, moment(request.now, self._zone)]), "bold"
         )
         parts = [f"Rules {slate.rules_version}", f"diversity {(slate.explain or {})['method']}"]
+        if "strength" in (slate.explain or {}):
+            parts.append(f"strength {(slate.explain or {})['strength']:.2f} for this request")
         parts += [f"experiment {name}" for name in slate.experiments]
         self._say(", ".join([*parts, counted(len(request.candidates.keys), "candidate")]))
         self._console.line()
@@ -136,4 +139,5 @@ def _factors(details: Entry) -> str:
     factors = [(term, details[term]) for term in TERMS[1:] if term in details]
     factors += details.get("boosts", {}).items()
     product = "".join(f" x {factor:.3g} {name}" for name, factor in factors)
+    product += "".join(f" + {lift:.3g} {name}" for name, lift in details.get("lifts", {}).items())
     return product and f"{details['scaled']:.3f}{product}"

@@ -34,7 +34,10 @@ def summary(rules: Rules) -> list[str]:
 def _describe(policy: Policy) -> str:
     parts = [f"size {policy.size}"]
     if policy.diversity:
-        parts.append(f"{policy.diversity.method} {policy.diversity.strength:g}")
+        loss, strength = policy.diversity.max_loss, policy.diversity.strength
+        parts.append(
+            f"{policy.diversity.method} " + (f"for {loss * 100:g}% of the score" if loss else f"{strength:g}")
+        )
     parts += [block for block in ("novelty", "freshness", "exploration") if getattr(policy, block)]
     kinds = ", ".join(f"{count} {kind}" for kind, count in Counter(r.type for r in policy.rules).items())
     return f"{', '.join(parts)}; rules: {kinds or 'none'}"

@@ -6,9 +6,10 @@ from feedrank.engine.eligibility.eligible import EligibleCandidates
 from feedrank.engine.eligibility.facts import age_of
 from feedrank.engine.items.columns import Columns
 from feedrank.engine.request_inputs import RequestInputs
+from feedrank.engine.scoring.scaling import scale_group
 from feedrank.jit import Array, allocating, inline, nonallocating
 from feedrank.rules.compile.columns import NO_COLUMN
-from feedrank.rules.compile.plan import NO_ROW, Weights
+from feedrank.rules.compile.plan import NO_ROW, Scaling, Weights
 from feedrank.rules.model.rule_types.boost import LARGEST_FACTOR
 
 # The rows of a breakdown. All but the first are multipliers, and a row for each boost follows them.
@@ -109,3 +110,22 @@ def weigh(
     _weigh(columns, eligible, weights, inputs, relevance, breakdown)
     _boost(eligible, weights, relevance, is_buried, breakdown)
     return relevance, tie_breakers, is_buried
+
+
+@allocating
+def as_if_by_ratio(eligible: EligibleCandidates, scaling: Scaling, relevance: Array) -> Array:
+    """What `max_loss` is a share of, so that it means the same however the scores are scaled."""
+    if not scaling.stretches or scaling.column != NO_COLUMN:
+        return relevance
+    values, scored = relevance.copy(), [0 for _ in range(0)]
+    for index in range(len(eligible.indices)):
+        fact = eligible.facts[eligible.indices[index]]
+        if fact.score == fact.score and not fact.is_masked:
+            scored.append(index)
+    scores = np.empty(len(scored))
+    for at in range(len(scored)):
+        scores[at] = eligible.facts[eligible.indices[scored[at]]].score
+    scale_group(scores, False, False, False)
+    for at in range(len(scored)):
+        values[scored[at]] *= max(0.0, scores[at]) / eligible.facts[eligible.indices[scored[at]]].scaled
+    return values

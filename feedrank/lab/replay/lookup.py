@@ -40,7 +40,12 @@ class Lookup[Entry: RequestLine]:
         self.path, self._decoder = path, msgspec.msgpack.Decoder(line_type, strict=False)
         self._database = sqlite3.connect("")
         self._database.execute("create table lines (request_id text, packed blob)")
-        entries = (entry for _, entry in decode_lines(path, self._decode, on_refusal))
+        entries = (
+            entry
+            for _, entry in decode_lines(
+                path, "truth" if line_type is TruthLine else None, self._decode, on_refusal
+            )
+        )
         rows = ((str(entry.request_id), msgspec.msgpack.encode(entry)) for entry in entries)
         self._database.executemany("insert into lines values (?, ?)", rows)
         self._database.execute("create index by_request on lines (request_id)")

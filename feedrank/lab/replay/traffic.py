@@ -80,7 +80,7 @@ class Traffic(ExitStack):
 
     def _spool_requests(self) -> None:
         has_truth = False
-        for turn in in_time_order(self._progress(read_lines(self.files.requests), "requests")):
+        for turn in in_time_order(self._progress(read_lines(self.files.requests, "requests"), "requests")):
             if isinstance(turn.request, BadInput):
                 self._on_refusal(turn.line, turn.request)
                 continue

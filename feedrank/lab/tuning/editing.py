@@ -72,7 +72,8 @@ def _yaml() -> YAML:
 
 def _unfit_keys(settings: Settings) -> Settings:
     kept = spec_of(str(settings[METHOD])).keys if METHOD in settings else METHOD_KEYS
-    return {f"diversity.{key}": None for key in METHOD_KEYS if key not in kept}
+    unfit = [key for key in METHOD_KEYS if key not in kept] + ["max_loss"] * (STRENGTH in settings)
+    return {f"diversity.{key}": None for key in unfit}
 
 
 def _set(block: Any, path: list[str], value: str | float | None) -> None:

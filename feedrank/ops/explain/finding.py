@@ -23,17 +23,19 @@ class FoundRequest(NamedTuple):
 
 def find_request(path: Path, request_id: str | None, number: int | None, progress: Progress) -> FoundRequest:
     """Raises NotFound unless there is exactly one, not counting its repeats."""
-    held = list(read_lines(path)) if path == STANDARD_INPUT else None
-    _, line, request = _only_match(path, progress(held or read_lines(path), "requests"), request_id, number)
+    held = list(read_lines(path, "requests")) if path == STANDARD_INPUT else None
+    _, line, request = _only_match(
+        path, progress(held or read_lines(path, "requests"), "requests"), request_id, number
+    )
     if isinstance(request, BadInput):
         raise NotFound(f"{line.place}: {request}")
     if request.owner is None:
         return FoundRequest(line, [line])
     owners = {request.owner}
-    for _, _, each in in_file_order(held or read_lines(path)):
+    for _, _, each in in_file_order(held or read_lines(path, "requests")):
         if isinstance(each, Request) and each.owner == request.owner:
             owners.add(each.visitor or request.owner)
-    turns = in_file_order(held or read_lines(path))
+    turns = in_file_order(held or read_lines(path, "requests"))
     return FoundRequest(
         line, [t.line for t in turns if isinstance(t.request, Request) and _is_among(t.request, owners)]
     )

@@ -31,9 +31,9 @@ class Tally:
         self.count += 1
         self.fields.update(field_names(fields))
         for field, counts in self.values.items():
-            counts.update(_texts(fields, field))
+            counts.update(texts_at(fields, field))
         for condition, phrases in self._searches.items():
-            for text in _texts(fields, condition.field, with_values=True):
+            for text in texts_at(fields, condition.field, with_values=True):
                 self.phrases[condition].update(phrases.found_in(text))
 
     def has(self, field: str, value: str) -> bool:
@@ -67,19 +67,19 @@ class Census:
         return field in tally.fields if value is None else tally.has(field, value)
 
 
-def _texts(value: Any, path: str, with_values: bool = False) -> Iterator[str]:
+def texts_at(value: Any, path: str, with_values: bool = False) -> Iterator[str]:
     """What a rule finds at a field's path."""
     if isinstance(value, list):
         for each in value:
-            yield from _texts(each, path, with_values)
+            yield from texts_at(each, path, with_values)
     elif path and isinstance(value, Mapping):
         if path in value:
-            yield from _texts(value[path], "", with_values)
+            yield from texts_at(value[path], "", with_values)
             return
         for key, inner in value.items():
             if path.startswith(f"{key}."):
-                yield from _texts(inner, path.removeprefix(f"{key}."), with_values)
+                yield from texts_at(inner, path.removeprefix(f"{key}."), with_values)
     elif isinstance(value, Mapping):
-        yield from _texts([*value, *(value.values() if with_values else ())], "", with_values)
+        yield from texts_at([*value, *(value.values() if with_values else ())], "", with_values)
     elif not path and isinstance(value, str | int | float):
         yield str(value).lower() if isinstance(value, bool) else str(value)

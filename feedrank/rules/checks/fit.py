@@ -30,6 +30,8 @@ def misfits(file: RulesFile, combinations: Combinations) -> Iterator[Finding]:
 
 
 def _diversity(block: Diversity, path: KeyPath, policies: list[Policy]) -> Iterator[Finding]:
+    if block.max_loss and "strength" in block.model_fields_set:
+        yield Finding((*path, "strength"), "max_loss chooses the strength", "remove one of them", on_key=True)
     inherits_method = len(path) > 1 and "method" not in block.model_fields_set
     in_use = (
         {each.diversity.method for each in policies if each.diversity} if inherits_method else {block.method}

@@ -6,12 +6,12 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from feedrank.jit import Array
-from feedrank.messages.keys import id_keys
+from feedrank.messages.keys import id_key, id_keys
 from feedrank.rules.compile.columns import NO_COLUMN, ItemFields, key_column, vector_columns
 from feedrank.rules.compile.conditions import Clause, Matcher
 from feedrank.rules.compile.limits import BY_IMPRESSIONS, NO_PREDICATE, SOURCE, limit_record, source_record
 from feedrank.rules.model.blocks import Diversity, Exploration, Fading, Novelty
-from feedrank.rules.model.draft import Limit, Multiplier, PlanDraft
+from feedrank.rules.model.draft import GoalDraft, Limit, Multiplier, PlanDraft
 from feedrank.rules.model.policy import Policy
 from feedrank.rules.model.rule_types.dedupe import PASTS
 from feedrank.rules.model.rule_types.rule import Rule
@@ -30,6 +30,11 @@ COPY_CHECK = np.dtype(
 QUEUE = np.dtype([("first", np.int64), ("last", np.int64)])  # the predicates of a pin's items, in order
 # How many candidates have matched a rule: those of its predicate, or without one the members of its limit.
 WATCH = np.dtype([("predicate", np.int64), ("limit", np.int64), ("matches", np.int64)])
+# A bound is in that row of the program's numbers, or with NO_ROW the same for all. NaN is no bound.
+GOAL = np.dtype(
+    [(name, np.int64) for name in ("salt", "predicate", "column", "span", "limit", "least_row", "most_row")]
+    + [(name, np.float64) for name in ("least", "most", "max_lift")]
+)
 _CHECKS_FOR_A_REGISTER = 100  # it takes memory as well as time
 _NO_DIVERSITY = Diversity.model_construct(method="none", strength=0.0)
 _NO_NOVELTY = Novelty.model_construct()
@@ -67,6 +72,7 @@ class DiversitySettings(NamedTuple):
     vector_column: int  # NO_COLUMN for the embedding
     similar_penalty: float
     similar_last: int  # 0 if the penalty is off
+    max_loss: float  # 0 if the strength is fixed
 
 
 class Compiled(NamedTuple):
@@ -84,6 +90,7 @@ class Compiled(NamedTuple):
     copy_checks: Array
     impression_seconds: int  # how far back the longest cap on impressions looks
     watches: Array
+    goals: Array
 
 
 def _fading(term: Fading | None) -> tuple[float, float]:
@@ -96,13 +103,13 @@ def reads_topics(policy: Policy) -> bool:
 
 
 class Plan:
-    """`rules` are those that act on the slate. `exclusions`, `boosts` and `limit_rules` are names."""
+    """`rules` act on the slate. `exclusions`, `boosts`, `goals` and `limit_rules` are names."""
 
     def __init__(self, policy: Policy, rules: Sequence[Rule], size: int, fields: ItemFields) -> None:
         self.policy, self.size, self.fields, self.scorer = policy, size, fields, policy.scores.scorer
         self.novelty = policy.novelty or _NO_NOVELTY
         self.diversity = policy.diversity or _NO_DIVERSITY
-        self.method = self.diversity.method if self.diversity.strength or self.diversity.mmr else "none"
+        self.method = self.diversity.method if self.diversity.is_active else "none"
         self.window = (self.diversity.window or 0) if self.method != "none" else 0
 
         draft = _draft(rules, policy.exploration, size)
@@ -111,7 +118,9 @@ class Plan:
         self.constraints, self.limit_rules = draft.constraints, [each.rule for each in draft.limits]
         self.shortening_rules = {n: each.rule for n, each in enumerate(draft.limits) if each.can_shorten}
         self.pinned_items, self.pinned_keys = draft.pinned_items, id_keys(draft.pinned_items)
-        acting = {*self.exclusions, *self.boosts, *self.limit_rules}
+        self.goals = [each.rule for each in draft.goals]
+        self.max_loss = (self.diversity.max_loss or 0.0) if self.method != "none" and size else 0.0
+        acting = {*self.exclusions, *self.boosts, *self.limit_rules, *self.goals}
         self.rules = [rule for rule in rules if rule.name in acting]
 
         self._predicates: dict[Clause, int] = {}
@@ -167,6 +176,7 @@ class Plan:
         for limit, similarity, against in draft.copy_checks:
             pasts = sum(1 << PASTS.index(past) for past in against)
             checks.append((limit, self._predicate(draft.limits[limit].where), pasts, similarity))
+        goals = np.array(list(map(self._goal, draft.goals)), GOAL)
         return Compiled(
             self.weights,
             self.settings,
@@ -179,13 +189,28 @@ class Plan:
             np.array(list(self._queues.values()), QUEUE),
             np.array(checks, COPY_CHECK),
             int(sources["seconds"][sources["memory"] == BY_IMPRESSIONS].max(initial=0)),
-            self._watches(exclusions),
+            self._watches(exclusions, goals),
+            goals,
         )
 
-    def _watches(self, exclusions: list[int]) -> Array:
+    def _goal(self, goal: GoalDraft) -> tuple[float, ...]:
+        (least_row, least), (most_row, most) = self._number(goal.least), self._number(goal.most)
+        members = self._predicate(goal.where), self._column(goal.per)
+        salt = id_key(goal.identity)
+        return salt, *members, goal.span, goal.limit, least_row, most_row, least, most, goal.max_lift
+
+    def _number(self, value: float | Term | None) -> tuple[int, float]:
+        """(its row of the program's numbers, its value if it has none)"""
+        if not isinstance(value, Condition | Operation):
+            return NO_ROW, np.nan if value is None else value
+        self._formulas.append(value)
+        return len(self._formulas) - 1, 1.0
+
+    def _watches(self, exclusions: list[int], goals: Array) -> Array:
         """One for each of `rules`."""
         predicates = dict(zip(self.exclusions, exclusions, strict=True))
         predicates |= zip(self.boosts, self.weights.boosts["predicate"].tolist(), strict=True)
+        predicates |= zip(self.goals, goals["predicate"].tolist(), strict=True)
         watches = [
             (predicates[rule.name], 0, 0)
             if rule.name in predicates
@@ -195,11 +220,7 @@ class Plan:
         return np.array(watches, WATCH)
 
     def _boost(self, multiplier: Multiplier) -> tuple[int, int, float, bool]:
-        predicate, factor = self._predicate(multiplier.where), multiplier.factor
-        if not isinstance(factor, Condition | Operation):
-            return predicate, NO_ROW, factor, multiplier.buries
-        self._formulas.append(factor)
-        return predicate, len(self._formulas) - 1, 1.0, False
+        return self._predicate(multiplier.where), *self._number(multiplier.factor), multiplier.buries
 
     def _settings(self) -> DiversitySettings:
         diversity, similar, spec = self.diversity, self.novelty.similar, spec_of(self.method)
@@ -215,6 +236,7 @@ class Plan:
             next(map(self.fields.columns.index, vector_columns(diversity.vector)), NO_COLUMN),
             float(similar.penalty) if similar else 0.0,
             similar.last if similar and similar.penalty else 0,
+            self.max_loss,
         )
 
     def _weights(self, draft: PlanDraft) -> Weights:

@@ -19,13 +19,16 @@ from feedrank.rules.model.scalars import (
     Reader,
     Text,
     choice,
+    is_number,
     proportion,
+    read_number,
     read_text,
     whole_number,
 )
 from feedrank.rules.model.scorers import read_scorer
 from feedrank.rules.model.terms import IMPRESSIONS_FIELD, Condition, Term
 from feedrank.rules.model.where import Where
+from feedrank.rules.problems import Mistake, quoted
 from feedrank.selection.methods import METHODS
 
 SCALINGS = ("ratio", "minmax", "rank")
@@ -33,6 +36,7 @@ OFF_WORDS = ("off", "false", "no", "none")
 
 METHOD_KEYS = ("mmr", "clusters")  # of `diversity`. A method takes those that its spec lists
 MAX_SIMILAR_LAST = 100
+LARGEST_LOSS = 0.2
 
 
 def off_is_null(value: object) -> object:
@@ -73,12 +77,25 @@ class Scores(Model):
         return {"method": word}
 
 
+def _read_loss(value: object) -> float:
+    if is_number(value) and read_number(value) >= 1:
+        raise Mistake(f"{quoted(value)} would give up all of the score", f"for a percentage, write {value}%")
+    if not 0 < (share := proportion(1).read(value)) <= LARGEST_LOSS:
+        raise Mistake(
+            f"{quoted(value)} is out of range", f"write above 0% and up to {LARGEST_LOSS:.0%}, like 1%"
+        )
+    return share
+
+
 class Diversity(Model):
     """Keeps items that resemble each other from filling the slate."""
 
     method: Annotated[str, choice(METHODS)] = Field(default="mmr", description="The algorithm. Default: mmr.")
     strength: Fraction = Field(
         default=0.3, description="0 is relevance alone, 1 is most diverse. Default: 0.3."
+    )
+    max_loss: Annotated[float, Reader(_read_loss, proportion(1).schema)] | None = Field(
+        default=None, description="In place of strength: the share of the score to spend on average, like 1%."
     )
     window: Annotated[int, whole_number(2, MAX_WINDOW)] | None = Field(
         default=None, description="Compare only within runs of this many positions, across pages too."
@@ -95,6 +112,10 @@ class Diversity(Model):
     clusters: Annotated[int, whole_number(2, 50)] = Field(
         default=5, description="The clusters method only: how many clusters to form. Default: 5."
     )
+
+    @property
+    def is_active(self) -> bool:
+        return self.method != "none" and bool(self.strength or self.mmr or self.max_loss)
 
     @classmethod
     def from_word(cls, word: str) -> dict[str, str]:

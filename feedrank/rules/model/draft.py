@@ -54,7 +54,7 @@ class Limit(NamedTuple):
     queue: Queue | None = None  # if given, only the item at this place in it is a match
     partner: int | None = None  # the limit whose matches must stay more than `reach` positions from its own
     reach: int = 0
-    has_found_members: bool = False  # they are the copies that a `CopyCheck` finds, and not `where`
+    has_found_members: bool = False  # for each request, by a `CopyCheck` or a goal, and not by `where`
 
 
 class CopyCheck(NamedTuple):
@@ -63,6 +63,20 @@ class CopyCheck(NamedTuple):
     limit: int
     similarity: float
     against: tuple[str, ...]
+
+
+class GoalDraft(NamedTuple):
+    """A `pace`. For `most`, its limit caps groups that have little left, and the next those with none."""
+
+    rule: str
+    identity: str
+    where: Terms
+    per: str | None
+    span: int  # the first positions, which count
+    least: float | Term | None
+    most: float | Term | None
+    max_lift: float
+    limit: int = 0
 
 
 @dataclass
@@ -75,6 +89,7 @@ class PlanDraft:
     constraints: list[Constraint] = field(default_factory=lambda: [Constraint("size", "size")])
     limits: list[Limit] = field(default_factory=list)
     copy_checks: list[CopyCheck] = field(default_factory=list)
+    goals: list[GoalDraft] = field(default_factory=list)
     pinned_items: list[str] = field(default_factory=list)  # fetched even if the ranker does not send them
     drawn_positions: dict[int, int] = field(default_factory=dict)  # from 0, each with its constraint
     drawn_from: Terms = ()

@@ -55,6 +55,8 @@ def _overlaid(inherited: object, override: object) -> object:
     changes = {
         key: _overlaid(getattr(inherited, key), getattr(override, key)) for key in override.model_fields_set
     }
+    if "strength" in changes:  # it takes the place of an inherited budget
+        changes.setdefault("max_loss", None)
     return inherited.model_copy(update=changes)
 
 

@@ -136,10 +136,9 @@ def _approach(state: ConstraintState, constraint: int) -> None:
             record.allowed, stride = reached, 1 if stride > 1 else 0
 
 
-@allocating
-def settle(state: ConstraintState) -> None:
+@nonallocating
+def _settle_constraints(state: ConstraintState) -> None:
     progress = state.progress[0]
-    lift_from(state, 0)
     progress.budget = progress.steps + STEPS_TO_SETTLE
     for constraint in range(1, len(state.constraints)):
         state.constraints[constraint].allowed = ANY_AMOUNT
@@ -151,5 +150,14 @@ def settle(state: ConstraintState) -> None:
         for constraint in range(1, len(state.constraints)):
             if state.constraints[constraint].allowed:
                 _approach(state, constraint)
+
+
+@allocating
+def settle(state: ConstraintState) -> None:
+    progress = state.progress[0]
+    lift_from(state, 0)
+    if not progress.is_settled:
+        _settle_constraints(state)
+        progress.is_settled = True
     # Checking a pick usually lays out the feasible slate once. That is no search, so it costs no budget.
     progress.budget = progress.steps + STEPS_TO_PICK + 8 * progress.length**2 * (1 + len(state.constraints))

@@ -49,7 +49,9 @@ CONSTRAINT = np.dtype(
         ("gap", np.int64),  # in `bounds`: a count of what it still needs
     ]
 )
-PROGRESS = np.dtype([(name, np.int64) for name in ("length", "steps", "budget", "visit", "random")])
+PROGRESS = np.dtype(
+    [(name, np.int64) for name in ("length", "steps", "budget", "visit", "random", "is_settled")]
+)
 
 EMPTY = -1
 ANY_AMOUNT = 1 << 40

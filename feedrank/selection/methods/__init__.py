@@ -14,7 +14,7 @@ Importing a method loads numba. Importing this package does not, so that checkin
 from collections.abc import Callable
 from importlib import import_module
 from pkgutil import iter_modules
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 METHODS = tuple(module.name for module in iter_modules(__path__))
 
@@ -27,6 +27,8 @@ class MethodSpec(NamedTuple):
     takes_negative_relevance: bool = True
     keys: tuple[str, ...] = ()  # of the `diversity` block, besides those that every method takes
     is_tuned_by_default: bool = True
+    # What `max_loss` buys with it: "least distance", the same by "thresholds", or the sum of its "own terms".
+    aims_at: Literal["least distance", "thresholds", "own terms"] = "own terms"
     # Its worst case in multiplications.
     work: Callable[[int, int, int], int] = lambda candidates, dimensions, size: candidates * dimensions * size
     # For explanations: the part of a gain that comes from relevance. The rest is shown as diversity.

@@ -12,6 +12,7 @@ from feedrank.selection.pool import Gains, Pool
 
 SPEC = MethodSpec(
     reads_vectors=True,
+    aims_at="least distance",
     takes_negative_relevance=False,
     relevance_term=lambda relevance, strength: (1 - strength) * 2 * np.log(np.maximum(relevance, _TINIEST)),
 )
@@ -40,6 +41,6 @@ def refresh(state: Span, pool: Pool, gains: Gains, batch: Array, floor: float) -
     count, residuals = span.catch_up(state, pool, batch), state.residuals
     for slot in range(count):
         term = pool.strength * log(residuals[slot])
-        residuals[slot] = term if residuals[slot] >= EXHAUSTED else _IN_THE_SPAN
+        residuals[slot] = term if residuals[slot] >= EXHAUSTED else _IN_THE_SPAN * (pool.strength > 0)
     for slot in range(count):
         gains.spread[state.basis.active[slot]] = residuals[slot]

@@ -8,7 +8,7 @@ from feedrank.selection.linalg.nearest import Nearest, catch_up, forget, new_nea
 from feedrank.selection.methods import MethodSpec
 from feedrank.selection.pool import Gains, Pool, pick_capacity, start_from_relevance
 
-SPEC = MethodSpec(reads_vectors=True)
+SPEC = MethodSpec(reads_vectors=True, aims_at="least distance")
 
 
 class Penalty(NamedTuple):

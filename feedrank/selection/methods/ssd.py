@@ -8,7 +8,7 @@ from feedrank.selection.linalg.span import EXHAUSTED, Span
 from feedrank.selection.methods import MethodSpec
 from feedrank.selection.pool import Gains, Pool, start_from_relevance
 
-SPEC = MethodSpec(reads_vectors=True)
+SPEC = MethodSpec(reads_vectors=True, aims_at="least distance")
 start = span.start
 
 

@@ -11,7 +11,7 @@ from feedrank.selection.methods import MethodSpec, mmr
 from feedrank.selection.methods.mmr import Penalty
 from feedrank.selection.pool import Gains, Pool
 
-SPEC = MethodSpec(reads_vectors=True)
+SPEC = MethodSpec(reads_vectors=True, aims_at="thresholds")
 start, reset, pick = mmr.start, mmr.reset, mmr.pick
 
 

@@ -3,13 +3,21 @@
 import re
 import threading
 from collections.abc import Iterator, Sequence
+from functools import partial
 
 from feedrank.state.redis.address import RedisAddress, read_address
 from feedrank.state.redis.cluster import Cluster
-from feedrank.state.redis.commands import append_command, commit_command, lifetimes_command, read_command
+from feedrank.state.redis.commands import (
+    add_command,
+    append_command,
+    commit_command,
+    counters_command,
+    lifetimes_command,
+    read_command,
+)
 from feedrank.state.redis.link import Link
 from feedrank.state.redis.sentinel import WatchedPrimary
-from feedrank.state.store import FOREVER, Commit
+from feedrank.state.store import FOREVER, Commit, Increments, new_stamp
 
 _KEYS_AT_ONCE = 1000
 
@@ -20,7 +28,7 @@ class RedisStore:
     def __init__(self, address: RedisAddress | str) -> None:
         """Raises ValueError for a malformed URL."""
         self._servers = _servers_at(read_address(address) if isinstance(address, str) else address)
-        self._turn = threading.Lock()
+        self._turn, self._name = threading.Lock(), new_stamp().hex().encode()
         self._losses_at_append: dict[bytes, int] = {}
 
     @property
@@ -45,6 +53,19 @@ class RedisStore:
             if (losses := self._servers.losses) != self._losses_at_append.get(log, 0):
                 self._append(log, entry, lifetime, renumber=True)
                 self._losses_at_append[log] = losses
+
+    def add(self, increments: Sequence[Increments]) -> list[bytes]:
+        command_for = partial(add_command, self._name, new_stamp())
+        with self._turn:
+            replies: list[bytes] = (
+                self._servers.call_for(increments, command_for, _key_of) if increments else []
+            )
+        return replies
+
+    def counters(self, keys: Sequence[bytes]) -> list[bytes]:
+        with self._turn:
+            replies: list[bytes] = self._servers.call_for(keys, counters_command, bytes) if keys else []
+        return replies
 
     def scan(self, pattern: bytes) -> Iterator[list[bytes]]:
         """Batches of the keys that match, from every primary. A key may come twice."""
@@ -80,6 +101,10 @@ class RedisStore:
 
     def _append(self, log: bytes, entry: bytes, lifetime: int, renumber: bool) -> None:
         self._servers.call_for([log], lambda _: append_command(log, entry, lifetime, renumber), bytes)
+
+
+def _key_of(increments: Increments) -> bytes:
+    return increments.key
 
 
 def _first_key(commit: Commit) -> bytes:

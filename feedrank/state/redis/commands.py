@@ -4,7 +4,7 @@ import struct
 from collections.abc import Sequence
 from hashlib import sha1
 
-from feedrank.state.store import STAMP_BYTES, Commit
+from feedrank.state.store import STAMP_BYTES, Commit, Increments
 
 type Command = tuple[bytes | int, ...]
 
@@ -60,11 +60,52 @@ for number, key in ipairs(KEYS) do left[number] = redis.call('TTL', key) end
 return left
 """
 
+# Counters are the fields of a hash. Lua's stack takes some thousands of values at once. Each caller's last
+# reply is kept for a while, so that a command which is sent again after a broken connection adds only once.
+_ADD = b"""#!lua
+local replies, no_note, call = {}, string.rep('\\0', 24), ARGV[#ARGV]
+for number = 1, #KEYS / 2 do
+    local key, amounts, reply = KEYS[2 * number - 1], ARGV[2 * number - 1], {}
+    local last = redis.call('GET', KEYS[2 * number]) or ''
+    if last:sub(1, #call) == call then amounts, reply = '', {last:sub(#call + 1)} end
+    for first = 1, #amounts, 64000 do
+        local names, fields = {}, {}
+        for at = first, math.min(#amounts, first + 63999), 64 do
+            names[#names + 1] = amounts:sub(at, at + 7)
+        end
+        for place, old in ipairs(redis.call('HMGET', key, unpack(names))) do
+            local a, b, c, ceiling, note = struct.unpack('<ddddc24', amounts, first + 64 * place - 56)
+            local sum_a, sum_b, sum_c, old_note, _ = 0, 0, 0, no_note
+            if old then sum_a, sum_b, sum_c, _, old_note = struct.unpack('<ddddc24', old, 9) end
+            c = c <= 0 and math.max(c, -sum_c) or math.max(0, math.min(c, ceiling - sum_c))
+            note = note == no_note and old_note or note
+            local sums = struct.pack('<dddd', sum_a + a, sum_b + b, sum_c + c, c)
+            reply[#reply + 1] = names[place] .. sums .. note
+            if a ~= 0 or b ~= 0 or c ~= 0 or note ~= old_note then
+                fields[#fields + 1] = names[place]
+                fields[#fields + 1] = reply[#reply]
+            end
+        end
+        if #fields > 0 then redis.call('HSET', key, unpack(fields)) end
+    end
+    redis.call('EXPIRE', key, ARGV[2 * number])
+    replies[number] = table.concat(reply)
+    redis.call('SET', KEYS[2 * number], call .. replies[number], 'EX', 30)
+end
+return replies
+"""
+
+_COUNTERS = b"""#!lua flags=no-writes
+local replies = {}
+for number, key in ipairs(KEYS) do replies[number] = table.concat(redis.call('HVALS', key)) end
+return replies
+"""
+
 _SOURCES: dict[bytes | int, bytes] = {
     sha1(source, usedforsecurity=False).hexdigest().encode(): source
-    for source in (_COMMIT, _APPEND, _LIFETIMES)
+    for source in (_COMMIT, _APPEND, _LIFETIMES, _ADD, _COUNTERS)
 }
-_COMMIT_SHA, _APPEND_SHA, _LIFETIMES_SHA = _SOURCES
+_COMMIT_SHA, _APPEND_SHA, _LIFETIMES_SHA, _ADD_SHA, _COUNTERS_SHA = _SOURCES
 
 
 def read_command(keys: Sequence[bytes]) -> Command:
@@ -94,6 +135,15 @@ def append_command(log: bytes, entry: bytes, lifetime: int, renumber: bool) -> C
     """`renumber` starts from the clock again, as if the log were missing."""
     # The second key never exists. It makes a cluster hold the script back while the slot is moving.
     return (b"EVALSHA", _APPEND_SHA, 2, log, log + b":0", entry, lifetime, int(renumber))
+
+
+def add_command(caller: bytes, call: bytes, increments: Sequence[Increments]) -> Command:
+    keys = [key for each in increments for key in (each.key, each.key + b":" + caller)]
+    return (b"EVALSHA", _ADD_SHA, len(keys), *keys, *(part for each in increments for part in each[1:]), call)
+
+
+def counters_command(keys: Sequence[bytes]) -> Command:
+    return (b"EVALSHA", _COUNTERS_SHA, len(keys), *keys)
 
 
 def with_script_source(command: Command) -> Command:

@@ -24,7 +24,7 @@ def forget(users: Users, keys: UserKeys, until: float, clock: float, everything:
         if attempt < _GUARDED_ATTEMPTS:
             user.guard(keys.history)
             user.guard(keys.choices)
-        for name in (*listed_keys(users, user), keys.caps):
+        for name in (*listed_keys(users, user), keys.caps, keys.awaited):
             user.put(name, b"")
         _keep_only_after(user, float("inf") if everything else until)
         user.set_status(Status(max(until, user.status.forgotten_at)))

@@ -3,10 +3,11 @@
 from collections.abc import Sequence
 
 from feedrank.engine.history import EVENT_ID
-from feedrank.engine.rulebook import Horizons
+from feedrank.engine.rulebook import Rulebook
 from feedrank.messages import Event
 from feedrank.messages.owner import owner_of, visitor_of
 from feedrank.state.keys import KeyedEvent, UserKeys, private_session_digest, session_digest
+from feedrank.state.pacing.awaited import Awaited, take_seen
 from feedrank.state.retry import OUTRUN, SHARED_AFTER_LOSSES, transact_in_order
 from feedrank.state.store import Commit, StoreUnavailable
 from feedrank.state.users.archiving import archive_recent
@@ -24,8 +25,13 @@ _NEVER = -float("inf"), -1
 class EventBatch:
     """Events are known by their index. `apply` is safe to repeat."""
 
-    def __init__(self, users: Users, events: Sequence[KeyedEvent], horizons: Horizons, clock: float) -> None:
-        self._users, self._events, self._horizons, self._clock = users, events, horizons, clock
+    def __init__(self, users: Users, events: Sequence[KeyedEvent], rulebook: Rulebook, clock: float) -> None:
+        self._users, self._events, self._horizons, self._clock = users, events, rulebook.horizons, clock
+        self._paces_impressions = rulebook.paces_impressions
+        self.seen: dict[str, list[Awaited]] = {}  # by owner, the showings whose impressions came
+        self._tries: dict[
+            str, tuple[int, int]
+        ] = {}  # the owner's losses, and how many were seen, before its last
         self._keys: dict[str, UserKeys] = {}  # by owner
         self._forgets: dict[str, tuple[float, int]] = {}  # each owner's last, as (its time, its index)
         self._sessions: dict[
@@ -91,6 +97,8 @@ class EventBatch:
         for owner, indices in work.items():
             user = self._users.user(self._keys[owner], values, self._clock)
             own = self._unerased(user, owner, indices)
+            if self._paces_impressions:
+                self._take_seen(user, owner, own, losses.get(owner, 0))
             if self._sessions:
                 self._mark_shown(user, own, losses.get(owner, 0) < SHARED_AFTER_LOSSES)
             if personal := [self._events[index] for index in own if self._events[index].event.personalize]:
@@ -106,6 +114,8 @@ class EventBatch:
         names = [keys.status, keys.history]
         if any(self._events[index].event.effect.choice for index in indices):
             names.append(keys.choices)
+        if self._paces_impressions:
+            names.append(keys.awaited)
         if self._sessions:
             names += map(
                 keys.session, {self._sessions[index] for index in indices if index in self._sessions}
@@ -146,6 +156,21 @@ class EventBatch:
             user.decide(choices)
         if user.recent.has_long_tail:
             user.recent.sort(user.retention, min(keyed.event.time for keyed in events), user.clock)
+
+    def _take_seen(self, user: User, owner: str, indices: list[int], losses: int) -> None:
+        """An event that comes again must not stand for a later showing of its item."""
+        impressions = {
+            (event.time, identity): (key, event.time)
+            for event, key, identity in (self._events[index] for index in indices)
+            if event.effect.counts_as == "impression"
+            and packed_entry(key, int(event.time), event.effect.code, identity & 0xFF)
+            not in user.recent.entries
+        }
+        seen, (earlier_losses, stored) = self.seen.setdefault(owner, []), self._tries.get(owner, (losses, 0))
+        if losses > earlier_losses:  # its last commit was refused
+            del seen[stored:]
+        self._tries[owner] = losses, len(seen)
+        seen += take_seen(user, impressions.values())
 
     def _mark_shown(self, user: User, indices: list[int], is_guarded: bool) -> None:
         """Most impressions are of items that the session was served, and then nothing is written."""

@@ -5,6 +5,7 @@ import time
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import AbstractContextManager
 
+import numpy as np
 from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram, ProcessCollector
 
 from feedrank.formats.records import Record
@@ -12,6 +13,7 @@ from feedrank.messages import BadInput
 from feedrank.rules.compile.plan import Plan
 from feedrank.service import Answer
 from feedrank.state.catalogue.cache import ItemCache
+from feedrank.state.pacing.progress import Progress
 
 STAGES = ("items", "events", "requests", "store_read", "store_write", "send")
 INPUTS = ("items", "events", "candidates")
@@ -43,6 +45,9 @@ class Metrics:
         self._rule_requests = self._counter("rule_requests", "Requests that a rule applied to.", "rule")
         self._rule_matches = self._counter("rule_matches", "Candidates that a rule matched.", "rule")
         self._plans = collections.Counter[Plan]()  # the requests of each since `count_rules`
+        self._owed = self._gauge("pace_owed", "Showings that a goal owes in this period.", "rule")
+        self._delivered = self._gauge("pace_delivered", "Showings under a goal in this period.", "rule")
+        self._behind = self._gauge("pace_behind", "1 while a goal is falling behind.", "rule")
         self._unreadable = self._counter("unreadable", "Values that a rule could not read.", "field")
         self.unresolved_tombstones = self._counter(
             "unresolved_tombstones", "Tombstones whose key names no known item, or several.", "problem"
@@ -141,6 +146,14 @@ class Metrics:
         self._lookups.inc(cache.lookups - lookups)
         self._misses.inc(cache.misses - misses)
         self._cache_bytes.set(cache.table.bytes_used)
+
+    def show_goals(self, goals: Iterable[Progress]) -> None:
+        for gauge in (self._owed, self._delivered, self._behind):
+            gauge.clear()
+        for each in goals:
+            self._owed.labels(each.goal.rule.name).set(np.nansum(each.owed))
+            self._delivered.labels(each.goal.rule.name).set(each.delivered.sum())
+            self._behind.labels(each.goal.rule.name).set(each.is_falling_behind)
 
     def show_rules(self, version: str) -> None:
         self._rules.clear()

@@ -3,7 +3,7 @@
 import time
 from collections.abc import Sequence
 
-from feedrank.state.store import Commit, Store, StoreUnavailable
+from feedrank.state.store import Commit, Increments, Store, StoreUnavailable
 from feedrank.worker.health.metrics import Metrics
 from feedrank.worker.steps import OnStep, Step
 
@@ -50,6 +50,15 @@ class WatchedStore:
         began_at = time.perf_counter()
         self._store.append(log, entry, lifetime)
         self._count_time("store_write", time.perf_counter() - began_at)
+
+    def add(self, increments: Sequence[Increments]) -> list[bytes]:
+        replies = self._store.add(increments)
+        if self.expected and self.expected[1] != self._store.losses:  # an emptied store would grant anything
+            raise StoreChanged
+        return replies
+
+    def counters(self, keys: Sequence[bytes]) -> list[bytes]:
+        return self._store.counters(keys)
 
     def close(self) -> None:
         self._store.close()

@@ -9,6 +9,7 @@ from feedrank.rules.model.rule_types.boost import Boost
 from feedrank.rules.model.rule_types.bury import Bury
 from feedrank.rules.model.rule_types.dedupe import Dedupe
 from feedrank.rules.model.rule_types.exclude import Exclude
+from feedrank.rules.model.rule_types.pace import Pace
 from feedrank.rules.model.rule_types.pin import Pin
 from feedrank.rules.model.rule_types.quota import Quota
 from feedrank.rules.model.rule_types.rule import Rule, Switch
@@ -24,6 +25,7 @@ RULE_TYPES: dict[str, type[Rule]] = {
     "bury": Bury,
     "separate": Separate,
     "dedupe": Dedupe,
+    "pace": Pace,
 }
 
 _SYNONYMS = {
@@ -33,6 +35,8 @@ _SYNONYMS = {
     "filter": "exclude",
     "demote": "boost",
     "sink": "bury",
+    "budget": "pace",
+    "goal": "pace",
     "deduplicate": "dedupe",
 }
 

@@ -55,7 +55,7 @@ class Share:
     fraction: Fraction
 
 
-def _read_amount(value: object) -> int | Share:
+def read_amount(value: object) -> int | Share:
     if isinstance(value, str) and value.rstrip().endswith("%"):
         return Share(Fraction(str(proportion(1).read(value.strip()))))
     if is_number(value) and 0 < read_number(value) < 1:
@@ -65,7 +65,7 @@ def _read_amount(value: object) -> int | Share:
 
 
 _WHOLE = whole_number(0, 1_000_000_000)
-Amount = Annotated[int | Share, Reader(_read_amount, _WHOLE.schema | {"pattern": r"^(\d+|[\d.]+ ?%)$"})]
+Amount = Annotated[int | Share, Reader(read_amount, _WHOLE.schema | {"pattern": r"^(\d+|[\d.]+ ?%)$"})]
 
 
 class Quota(Rule):

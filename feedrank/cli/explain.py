@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from feedrank.cli.options.inputs import Events, Items, Requests, RulesFile, reading
+from feedrank.cli.options.inputs import Events, Items, MappingOption, Requests, RulesFile, reading
 from feedrank.cli.options.moments import read_moment
 from feedrank.cli.views.progress import show_progress
 from feedrank.cli.views.terminal import fail
@@ -33,6 +33,7 @@ def explain(
     rules: RulesFile = None,
     items: Items = None,
     events: Events = None,
+    mapping: MappingOption = None,
     as_json: Annotated[bool, typer.Option("--json", help="Print the explained slate as JSON.")] = False,
 ) -> None:
     """Show why each item of a slate is where it is, and why the others are absent."""

@@ -5,7 +5,7 @@ from collections import Counter
 import typer
 
 from feedrank.cli.options.connections import Namespace, RedisUrl, connected_service, store_settings
-from feedrank.cli.options.inputs import Events, Items, reading
+from feedrank.cli.options.inputs import Events, Items, MappingOption, reading
 from feedrank.cli.views.progress import show_progress
 from feedrank.cli.views.terminal import fail
 from feedrank.cli.views.wording import counted
@@ -14,7 +14,11 @@ lazy from feedrank.state.integrity import Integrity, loss_in_words, lost_parts
 
 
 def load(
-    items: Items = None, events: Events = None, redis_url: RedisUrl = None, namespace: Namespace = None
+    items: Items = None,
+    events: Events = None,
+    mapping: MappingOption = None,
+    redis_url: RedisUrl = None,
+    namespace: Namespace = None,
 ) -> None:
     """Load items and events into Redis. An older value never replaces a newer one."""
     if not items and not events:

@@ -5,12 +5,15 @@ A packed message is opened only one level deep, so its candidates or its embeddi
 
 from contextvars import ContextVar
 from datetime import datetime, tzinfo
+from functools import lru_cache
 from pathlib import Path
 from typing import Any, Literal
 
 import msgspec
 
 from feedrank.formats.mapping_file import (
+    ITEM_FIELDS,
+    TRUTH_FIELDS,
     EventNames,
     ItemNames,
     MappingFile,
@@ -21,6 +24,8 @@ from feedrank.formats.mapping_file import (
 from feedrank.messages import BadInput, Format, pack
 from feedrank.messages.candidate_forms import Renaming, as_rows
 from feedrank.messages.encoding import to_msgpack, unpack
+from feedrank.messages.event import EVENT_FIELDS
+from feedrank.messages.request import REQUEST_FIELDS
 from feedrank.messages.times import as_datetime, lacks_zone
 from feedrank.messages.values import as_flag, canonical
 
@@ -28,6 +33,8 @@ type Message = dict[str, Any]  # a value may still be packed
 type Kind = Literal["items", "events", "requests", "truth"]
 
 _TIMES = ("time", "deadline", "until", "published_at", "updated_at", "expires_at")
+_IDS = ("request_id", "user_id", "session_id", "item_id", "event_id", "id", "title")
+_OUR_NAMES = {*ITEM_FIELDS, *EVENT_FIELDS, *REQUEST_FIELDS, *TRUTH_FIELDS, "score"}
 _ABSENT = object()
 _shallow = msgspec.msgpack.Decoder(dict[str, msgspec.Raw])
 
@@ -70,6 +77,9 @@ class Translator:
         self.names, self._zone = names, zone
         self.changes_nothing = zone is None and names == type(names)()
         self._fields, self._lists, self._defaults = names.fields, names.lists.items(), names.defaults.items()
+        renamed = [*names.fields.items(), *getattr(names, "candidate_fields", {}).items()]
+        self.known_names = {*_OUR_NAMES, *(theirs for _, theirs in renamed)}  # for the headings of a table
+        self.id_names = {*_IDS, *(theirs for ours, theirs in renamed if ours in _IDS)}
 
     def __call__(self, data: bytes | None, format: Format) -> tuple[bytes | None, Format]:
         """Raises BadInput. What is no message comes back as it is, for its decoder to name the cause."""
@@ -97,6 +107,10 @@ class Translator:
             if name in message:
                 message[name] = self._in_zone(_opened(message[name]), name)
         return message
+
+    def translate_whole(self, message: Message) -> Message:
+        """With nothing left packed, and also for a row that is one candidate."""
+        return self.translate(message)
 
     def _in_zone(self, value: Any, name: str) -> Any:
         moment = as_datetime(value) if lacks_zone(value) else value
@@ -143,13 +157,13 @@ class ItemTranslator(Translator):
 class EventTranslator(Translator):
     def __init__(self, names: EventNames, zone: tzinfo | None) -> None:
         super().__init__(names, zone)
-        self._types: dict[object, str] = {canonical(theirs): ours for theirs, ours in names.types.items()}
+        types = {canonical(theirs): ours for theirs, ours in names.types.items()}
+        self._ours = lru_cache(maxsize=256)(lambda theirs: types.get(canonical(theirs), theirs))
 
     def translate(self, message: Message) -> Message:
         message = super().translate(message)
-        if self._types and isinstance(theirs := _opened(message.get("type")), str | int | float):
-            ours = self._types.get(canonical(str(theirs)))
-            message["type"] = ours or str(theirs)
+        if isinstance(theirs := _opened(message.get("type")), str | int | float):
+            message["type"] = self._ours(str(theirs))
         return message
 
 
@@ -179,6 +193,12 @@ class RequestTranslator(Translator):
                 error.request_id = request_id if type(request_id) in (str, int) else None
                 raise
         return message
+
+    def translate_whole(self, message: Message) -> Message:
+        message = self.translate(message)
+        if "candidates" in message:
+            return message | {"candidates": _opened(message["candidates"])}
+        return _renamed(message, self.candidate_fields)
 
     def _candidates(self, given: Any) -> Any:
         rows = as_rows(bytes(given) if isinstance(given, msgspec.Raw) else pack(given))

@@ -19,7 +19,7 @@ from feedrank.rules.problems import Finding, Mistake, RulesError, closest, quote
 
 IGNORED = "ignore"
 TRUTH_FIELDS = ("request_id", "relevant", "id", "grade", "subtopic")
-_ITEM_FIELDS = ("id", "creator", "topics", "embedding", "published_at", "updated_at", "expires_at", "deleted")
+ITEM_FIELDS = ("id", "creator", "topics", "embedding", "published_at", "updated_at", "expires_at", "deleted")
 _MAY_BE_EMPTY = BeforeValidator(null_is_no_keys)
 
 
@@ -89,7 +89,7 @@ def _mistakes(file: MappingFile) -> Iterator[Finding]:
         ("requests", "candidate_fields"): file.requests.candidate_fields,
     }
     for path, fields in open_ended.items():
-        known = (*_ITEM_FIELDS, "score", "payload")
+        known = (*ITEM_FIELDS, "score", "payload")
         for ours, theirs in fields.items():
             if ours not in known and theirs in known and theirs not in fields:
                 yield Finding(

@@ -9,7 +9,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import batched
 from pathlib import Path
 
-from feedrank.formats.files import STANDARD_INPUT, Line, OnRefusal, decode_lines
+from feedrank.formats.files import STANDARD_INPUT, Line, OnRefusal, decode_lines, files_in
 from feedrank.messages import BadInput, Event, Format, ItemUpdate, decode_event, decode_item
 from feedrank.messages.item import NO_OFFSET, Origin, withdrawal_in
 from feedrank.ops.progress import Progress
@@ -21,10 +21,11 @@ _AT_ONCE = 2000
 def _times_of(path: Path) -> tuple[float, float]:
     """(when it was written, by its own account; when it came here, which cannot be set back)"""
     now = time.time()
-    if path == STANDARD_INPUT or not path.is_file():
+    if path == STANDARD_INPUT or not (path.is_file() or path.is_dir()):
         return now, now
-    status = path.stat()
-    return min(now, status.st_mtime), min(now, max(status.st_mtime, status.st_ctime))
+    statuses = [each.stat() for each in files_in(path)]
+    written_at = max(each.st_mtime for each in statuses)
+    return min(now, written_at), min(now, max(written_at, *(each.st_ctime for each in statuses)))
 
 
 def read_events(path: Path, on_refusal: OnRefusal) -> Iterator[tuple[Line, Event]]:

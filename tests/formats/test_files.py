@@ -46,11 +46,26 @@ def test_a_file_as_people_save_it_reads_as_a_clean_one(name, content):
         ("items.json", json.dumps(ITEMS, indent=2).encode(), "on each line: convert it with jq -c '.[]'"),
         ("items.json", json.dumps(ITEMS[0], indent=2).encode(), "jq -c '.'"),
         ("items.jsonl", LINES.encode("utf-16"), "not UTF-8"),
-        ("items.csv", b"id,creator\na,ann\n", "export it as JSON Lines or Parquet"),
+        ("items.csv", b"id;creator\na;ann\n", "separated by semicolons"),
+        ("items.csv", b"id\tcreator\na\tann\n", "separated by tabs"),
+        ("items.csv", "id,creator\na,José\n".encode("cp1252"), "not UTF-8"),
+        ("items.csv", b"id,creator,id\na,b,c\n", "two columns"),
+        ("items.xlsx", b"PK", "export it as CSV"),
         ("items.jsonl.gz", gzip.compress(LINES.encode(), mtime=0)[:-12], "ended before"),
         ("items.parquet", LINES.encode(), "not a parquet file"),
     ],
-    ids=["array", "indented", "utf-16", "csv", "cut gzip", "not parquet"],
+    ids=[
+        "array",
+        "indented",
+        "utf-16",
+        "semicolons",
+        "tabs",
+        "cp1252",
+        "twice",
+        "workbook",
+        "cut gzip",
+        "not parquet",
+    ],
 )
 def test_a_file_in_another_form_gets_one_line_that_names_the_cause(name, content, cause):
     slate, error = slate_with(name, content)

@@ -30,7 +30,7 @@ def spent(slates):
 
 
 def test_counters_add_up_to_a_ceiling(store, namespace):
-    key, note = namespace.encode(), b"n" * 24
+    key, note = b"{%b}" % namespace.encode(), b"n" * 24
 
     def add(third, ceiling, note=bytes(24)):
         (reply,) = store.add([Increments(key, COUNTER.pack(b"name", 1, -0.5, third, ceiling, note), 60)])

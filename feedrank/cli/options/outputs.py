@@ -27,7 +27,7 @@ def refuse_overwriting(inputs: Iterable[Path | None], outputs: Iterable[Path | N
 
 
 def _files_in(path: Path) -> Iterable[Path]:
-    return path.iterdir() if path.is_dir() else [path]
+    return path.rglob("*") if path.is_dir() else [path]
 
 
 def _identity(path: Path) -> object:

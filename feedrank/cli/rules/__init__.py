@@ -10,7 +10,7 @@ lazy import json
 import typer
 
 from feedrank.cli.options.connections import Namespace, connected_store, store_settings
-from feedrank.cli.options.inputs import Events, Items, reading
+from feedrank.cli.options.inputs import Events, Items, MappingOption, reading
 from feedrank.cli.rules import releases
 from feedrank.cli.rules.guard import SampleRequests, Strict, review
 from feedrank.cli.rules.pace import pace
@@ -38,6 +38,7 @@ def check(
     requests: SampleRequests = None,
     items: Items = None,
     events: Events = None,
+    mapping: MappingOption = None,
     strict: Strict = False,
     redis_url: Annotated[
         str | None, typer.Option(help="Check against the live catalogue, rules and requests.")

@@ -51,6 +51,7 @@ def csv_rows(path: Path, separator: str, known: Collection[str], ids: Collection
                 csv.ConvertOptions(default_column_type=pa.string()),
             )
             names, number = _names(reader.schema.names, separator, known), 2
+            aliases = _aliases(names)
             for batch in reader:
                 for cells in zip(*(column.to_pylist() for column in batch.columns), strict=True):
                     while number in ragged:
@@ -62,7 +63,7 @@ def csv_rows(path: Path, separator: str, known: Collection[str], ids: Collection
                         if name
                     }
                     if any(value is not None for value in fields.values()):
-                        yield Row(path, number, fields)
+                        yield Row(path, number, fields | {alias: fields[name] for alias, name in aliases})
                     number += 1
         except (pa.ArrowInvalid, UnicodeDecodeError) as error:
             if "Empty CSV file" not in str(error):
@@ -80,20 +81,32 @@ def _refused(path: Path, number: int, cause: str) -> Iterator[Row]:
 
 def _names(headings: list[str], separator: str, known: Collection[str]) -> list[str]:
     """A column with no heading, such as the index that pandas writes, is left out."""
+    if headings[0].startswith("sep="):
+        raise ValueError("its first line names a separator: remove that line")
     if len(headings) == 1:
         for other, name in _SEPARATORS.items():
             if other != separator and other in headings[0]:
                 fix = "save it with commas as .csv, or with tabs as .tsv"
                 raise ValueError(f"its columns are separated by {name}, not {_SEPARATORS[separator]}: {fix}")
-    by_spelling, names = {fold(each): each for each in known}, [_text(each) for each in headings]
+    by_spelling, names = {_plain(each): each for each in known}, [_text(each) for each in headings]
+    meant = [by_spelling.get(_plain(name), name) for name in names]
     names = [
-        name if name in known or by_spelling.get(fold(name)) in names else by_spelling.get(fold(name), name)
-        for name in names
+        name if name in known or ours in names else ours for name, ours in zip(names, meant, strict=True)
     ]
     for name in filter(None, names):
         if names.count(name) > 1:
             raise ValueError(f"two columns have the heading {quoted(name)}: rename or remove one")
     return names
+
+
+def _plain(heading: str) -> str:
+    return "_".join(fold(heading).split())
+
+
+def _aliases(names: list[str]) -> list[tuple[str, str]]:
+    """A rule on `nsfw` must not miss the column `NSFW`, and nor must a rule on `NSFW`."""
+    written_for_people = (name for name in names if name.isupper() or name.istitle() or " " in name)
+    return [(_plain(name), name) for name in written_for_people if _plain(name) not in names]
 
 
 def _text(cell: str) -> str:

@@ -115,7 +115,9 @@ def _own_rows(path: Path, kind: Kind | None, translator: Translator) -> Iterable
     if ending in (".csv", ".tsv"):
         return csv_rows(path, "," if ending == ".csv" else "\t", translator.known_names, translator.id_names)
     if ending in (".parquet", ".pq"):
-        return parquet_rows(path)
+        return parquet_rows(
+            path, translator.names.fields.get("candidates", "candidates") if kind == "requests" else None
+        )
     return {".run": run_rows, ".qrels": judgment_rows}.get(ending, json_rows)(path)
 
 

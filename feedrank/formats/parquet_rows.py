@@ -14,7 +14,8 @@ _VECTOR_PARTS = ["type", "size", "indices", "values"]  # of a vector from Spark 
 _ROWS_AT_ONCE = 256
 
 
-def parquet_rows(path: Path) -> Iterator[Row]:
+def parquet_rows(path: Path, candidates: str | None) -> Iterator[Row]:
+    """The column of `candidates` is given as columns, which is several times quicker than a map for each."""
     with parquet.ParquetFile(
         path, coerce_int96_timestamp_unit="us", buffer_size=2**20, pre_buffer=False
     ) as file:
@@ -23,9 +24,30 @@ def parquet_rows(path: Path) -> Iterator[Row]:
         columns = [each.with_type(_readable(each.type, each.name in in_utc)) for each in file.schema_arrow]
         with_vectors, number = [each.name for each in columns if _has_vector(each.type)], 0
         for batch in file.iter_batches(_ROWS_AT_ONCE, use_threads=False):
-            for fields in batch.cast(pa.schema(columns), safe=False).to_pylist(maps_as_pydicts="lossy"):
-                fields.update((name, _with_plain_vectors(fields[name])) for name in with_vectors)
+            for fields in _rows_of(batch.cast(pa.schema(columns), safe=False), candidates, with_vectors):
                 yield Row(path, number := number + 1, fields)
+
+
+def _rows_of(batch: Any, candidates: str | None, with_vectors: list[str]) -> Iterator[dict[str, Any]]:
+    listed = batch[candidates] if candidates in batch.schema.names else None
+    if listed is None or not (
+        pa.types.is_large_list(listed.type) and pa.types.is_struct(listed.type.value_type)
+    ):
+        listed, rows = None, _plain(batch)
+    else:
+        rows = _plain(batch.drop_columns([candidates])) or [{} for _ in listed]
+    for at, fields in enumerate(rows):
+        if listed is not None and (own := listed[at].values) is not None:
+            fields[candidates] = {
+                each.name: _plain(values) for each, values in zip(own.type, own.flatten(), strict=True)
+            }
+        yield fields | {name: _with_plain_vectors(fields.get(name)) for name in with_vectors}
+
+
+def _plain(values: Any) -> list[Any]:
+    is_number = isinstance(values, pa.IntegerArray | pa.FloatingPointArray) and not values.null_count
+    plain: list[Any] = values.to_numpy().tolist() if is_number else values.to_pylist(maps_as_pydicts="lossy")
+    return plain
 
 
 def _readable(type: Any, is_in_utc: bool) -> Any:

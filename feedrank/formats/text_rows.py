@@ -39,7 +39,7 @@ def json_rows(path: Path) -> Iterator[Row]:
 
 def run_rows(path: Path) -> Iterator[Row]:
     for number, words in _words(path):
-        if len(words) < 5 or (score := as_number(words[4])) is None:
+        if len(words) not in (5, 6) or (score := as_number(words[4])) is None:
             yield Row(path, number, BadInput("invalid", "expected: query Q0 document rank score tag"))
         else:
             yield Row(path, number, {"request_id": words[0], "id": words[2], "score": float(score)})

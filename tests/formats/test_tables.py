@@ -121,6 +121,11 @@ def test_lists_in_cells(spell):
     assert_as_usual(rerank(None, table("i.csv", ITEMS, spell), table("e.csv", EVENTS)))
 
 
+def test_headings_as_people_write_them():
+    rows = [{name.replace("_", " ").title(): value for name, value in item.items()} for item in ITEMS]
+    assert_as_usual(rerank(None, table("i.csv", rows)))
+
+
 def test_a_folder_as_spark_writes_it():
     vector = pa.struct(
         {

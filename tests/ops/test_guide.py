@@ -111,7 +111,10 @@ def test_each_task_passes_its_test_and_fails_it_without_its_rules(task):
     assert feedrank("rules", "check", "rules.yaml", "--strict").exit_code == 0
     result = feedrank("rules", "test", "rules.yaml")
     assert result.exit_code == 0, result.output
-    Path("rules.yaml").write_text("timezone: Europe/Oslo\n")
+    Path("rules.yaml").write_text(
+        "timezone: Europe/Oslo\n"
+        + "size: 2\n" * bool(re.search("pace|max_loss", rules) and "size: 2" in rules)
+    )
     assert feedrank("rules", "test", "rules.yaml").exit_code == 1
 
 

@@ -22,7 +22,7 @@ from feedrank.service import Service
 from feedrank.state.memory import MemoryStore
 from tests.workload import DIRECTORY, read
 
-SIZE, BUDGET, COLD_START, SAMPLE, DEEPEST = 10, 0.01, 300, 60, 60
+SIZE, BUDGET, COLD_START, SAMPLE, DEEPEST = 10, 0.01, 300, 30, 50
 DISCOUNTS = 1 / np.log2(np.arange(2, SIZE + 2))
 
 

@@ -7,6 +7,7 @@ import numba
 import numpy as np
 
 from feedrank.jit.cache import KernelCache
+from feedrank.jit.linking import Called, Copied
 
 type Array = np.ndarray[Any, Any]
 
@@ -22,7 +23,8 @@ def _widened(argument: Any) -> Any:
 
 def _compiled[Function: Callable[..., Any]](function: Function, cached: bool, **options: Any) -> Function:
     defaults = {"error_model": "numpy", "no_cfunc_wrapper": True, "fastmath": False, "_nrt": True}
-    dispatcher = numba.njit(**{**defaults, "forceinline": False, **options})(function)
+    defaults |= {"forceinline": False, "pipeline_class": Called if cached else Copied}
+    dispatcher = numba.njit(**defaults | options)(function)
     resolve = dispatcher.get_call_template
     dispatcher.get_call_template = lambda args, keywords: resolve(tuple(map(_widened, args)), keywords)
     if cached:

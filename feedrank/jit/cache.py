@@ -20,6 +20,7 @@ import numba
 import numpy as np
 from numba.core import caching, compiler, serialize
 
+from feedrank.jit import linking
 from feedrank.jit.cpu import portable_cpu
 
 _ROOT = Path(__file__).parent.parent
@@ -44,7 +45,7 @@ def _source_digest(package: str) -> str:
 
 
 class KernelCache(caching.NullCache):  # type: ignore[misc]
-    """One file for each compiled signature, written atomically, so that workers can share the folder."""
+    """One file for each signature, with all that it calls. Writes are atomic, so workers can share them."""
 
     def __init__(self, function: Any) -> None:
         package = function.__module__.split(".")[1]
@@ -56,17 +57,24 @@ class KernelCache(caching.NullCache):  # type: ignore[misc]
         own = target.codegen().magic_tuple()
         for machine in (own, (own[0], portable_cpu(), "")):
             try:
-                payload = pickle.loads(self._path(signature, machine).read_bytes())
+                called, payload = pickle.loads(self._path(signature, machine).read_bytes())
             except OSError, EOFError, pickle.UnpicklingError:
                 continue
-            return compiler.CompileResult._rebuild(target, *payload)
+            (_, _, (code, _)), description, *_ = payload
+            linking.load_callees(engine := target.codegen()._engine, called)
+            engine._defined_symbols.add(description.llvm_cpython_wrapper_name)  # numba looks for it in the IR
+            compiled = compiler.CompileResult._rebuild(target, *payload)
+            linking.keep_apart(compiled.library, called, code)
+            return compiled
         return None
 
     def save_overload(self, signature: Any, compiled: Any) -> None:
+        called = linking.callees_of(compiled.library)
+        linking.keep_apart(compiled.library, called, compiled.library._get_compiled_object())
         draft = self._folder / f"{uuid.uuid4().hex}.draft"
         with contextlib.suppress(OSError):
             self._folder.mkdir(parents=True, exist_ok=True)
-            draft.write_bytes(serialize.dumps(compiled._reduce()))
+            draft.write_bytes(serialize.dumps((called, compiled._reduce())))
             draft.replace(self._path(signature, compiled.codegen.magic_tuple()))
 
     def _path(self, signature: Any, machine: tuple[str, str, str]) -> Path:

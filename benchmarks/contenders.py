@@ -67,13 +67,17 @@ def obvious_build(brokers: str) -> Iterator[Contender]:
 
 
 @contextmanager
-def feedrank_worker(brokers: str, rules: Path | None = RULES) -> Iterator[Contender]:
+def feedrank_worker(
+    brokers: str, rules: Path | None = RULES, program: Path = FEEDRANK, name: str = ""
+) -> Iterator[Contender]:
     """With `rules=None` the packaged default applies."""
-    name, prefix = ("feedrank", "same") if rules else ("feedrank, default rules", "default")
+    name, prefix = (
+        (name, name) if name else ("feedrank", "same") if rules else ("feedrank, default rules", "default")
+    )
     with _own_redis() as redis:
         files = ["--items", workload.ITEMS, "--events", workload.EVENTS]
-        subprocess.run([FEEDRANK, "load", "--redis-url", redis.url, *files], check=True, stdout=sys.stderr)
-        command = [FEEDRANK, "worker", "--brokers", brokers, "--redis-url", redis.url]
+        subprocess.run([program, "load", "--redis-url", redis.url, *files], check=True, stdout=sys.stderr)
+        command = [program, "worker", "--brokers", brokers, "--redis-url", redis.url]
         command += ["--topic-prefix", prefix, "--group", prefix]
         yield from _serving(name, command + (["--rules", rules] if rules else []), brokers, prefix, redis)
 

@@ -4,6 +4,7 @@ import itertools
 import time
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
 from dataclasses import dataclass
 
 import msgspec
@@ -24,6 +25,7 @@ class Item(msgspec.Struct, gc=False):
 
 class Answer(msgspec.Struct, gc=False):
     request_id: str
+    user_id: str | int | None = None
     items: tuple[Item, ...] = ()
     error: str | None = None
 
@@ -51,12 +53,12 @@ class Traffic:
     """One caller. Each method returns once its requests are answered. `answers` is keyed by request id."""
 
     def __init__(self, brokers: str, request_topic: str, answer_topic: str) -> None:
-        self.topic = request_topic
+        self.topic, self.prefix = request_topic, request_topic.rpartition(".")[0]
         self.requests = fresh_requests()
         self.sessions: dict[str, str] = {}
         self.answers: dict[str, Answer] = {}
         self.decoder = msgspec.msgpack.Decoder(Answer)
-        common = {"bootstrap.servers": brokers, "socket.nagle.disable": True, "log_level": 3}
+        self.common = common = {"bootstrap.servers": brokers, "socket.nagle.disable": True, "log_level": 3}
         self.producer = Producer(common | {"linger.ms": 0})
         self.consumer = Consumer(common | {"group.id": "unused", "enable.auto.commit": False})
         self.consumer.assign([TopicPartition(answer_topic, n, OFFSET_BEGINNING) for n in range(PARTITIONS)])
@@ -73,12 +75,12 @@ class Traffic:
         self._receive(waiting)
         return count / (time.perf_counter() - started)
 
-    def open_loop(self, rate: float, count: int) -> np.ndarray:
+    def open_loop(self, rate: float, count: int, with_impressions: bool = False) -> np.ndarray:
         """Poisson arrivals, whatever the answers do. Returns each request's seconds from due to answered."""
         gaps = np.random.default_rng(0).exponential(1 / rate, count)
         due = {}
         with ThreadPoolExecutor(1) as pool:
-            receiving = pool.submit(self._receive, count)
+            receiving = pool.submit(self._receive, count, with_impressions)
             schedule = (time.perf_counter() + gaps.cumsum()).tolist()
             for moment, request in zip(schedule, self.requests, strict=False):
                 time.sleep(max(0.0, moment - time.perf_counter()))
@@ -86,6 +88,19 @@ class Traffic:
                 due[request.request_id] = moment
         answered = receiving.result()
         return np.array([answered[request_id] - moment for request_id, moment in due.items()])
+
+    def wait_until_committed(self) -> None:
+        """Until the worker, whose group is named like its topics, has applied every impression."""
+        self.producer.flush()
+        events = [TopicPartition(f"{self.prefix}.events", number) for number in range(PARTITIONS)]
+        with closing(Consumer(self.common | {"group.id": self.prefix})) as group:
+            ends = [group.get_watermark_offsets(each, PATIENCE_SECONDS)[1] for each in events]
+            for _ in range(PATIENCE_SECONDS * 10):
+                commits = group.committed(events, PATIENCE_SECONDS)
+                if all(max(0, each.offset) >= end for each, end in zip(commits, ends, strict=True)):
+                    return
+                time.sleep(0.1)
+        raise RuntimeError("the impressions were not applied")
 
     def close(self) -> None:
         self.producer.close()
@@ -96,7 +111,17 @@ class Traffic:
         self.producer.produce(self.topic, request.value, request.user_id)
         self.producer.poll(0)
 
-    def _receive(self, count: int) -> dict[str, float]:
+    def _send_impressions(self, answer: Answer) -> None:
+        event = {
+            "type": "impression",
+            "user_id": answer.user_id,
+            "session_id": self.sessions[answer.request_id],
+        }
+        for item in answer.items:
+            value = msgspec.msgpack.encode(event | {"item_id": item.id, "time": time.time()})
+            self.producer.produce(f"{self.prefix}.events", value, str(answer.user_id))
+
+    def _receive(self, count: int, with_impressions: bool = False) -> dict[str, float]:
         arrivals: dict[str, float] = {}
         while len(arrivals) < count:
             message = self.consumer.poll(PATIENCE_SECONDS)
@@ -109,4 +134,6 @@ class Traffic:
             if answer.request_id not in self.answers:
                 self.answers[answer.request_id] = answer
                 arrivals[answer.request_id] = now
+                if with_impressions:
+                    self._send_impressions(answer)
         return arrivals

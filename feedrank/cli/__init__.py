@@ -2,15 +2,17 @@
 
 import typer
 
-from feedrank.cli import dead_letters, dsi, rules, state, user
+from feedrank.cli import dead_letters, dsi, experiments, intents, rules, state, user
 from feedrank.cli.compare import compare
 from feedrank.cli.compile import compile_all
+from feedrank.cli.console import console
 from feedrank.cli.demo import demo
 from feedrank.cli.evaluate import evaluate
 from feedrank.cli.explain import explain
 from feedrank.cli.load import load
 from feedrank.cli.record import record
 from feedrank.cli.rerank import rerank
+from feedrank.cli.serve import serve
 from feedrank.cli.tune import tune
 from feedrank.cli.worker import worker
 
@@ -20,13 +22,15 @@ app = typer.Typer(
     add_completion=False,
     pretty_exceptions_enable=False,
 )
-for command in (demo, worker, load, rerank, explain, record, evaluate, compare, tune):
+for command in (demo, worker, serve, console, load, rerank, explain, record, evaluate, compare, tune):
     app.command()(command)
 app.command("compile")(compile_all)
 app.add_typer(rules.app, name="rules")
 app.add_typer(dead_letters.app, name="dead-letters")
 app.add_typer(user.app, name="user")
 app.add_typer(state.app, name="state")
+app.add_typer(experiments.app, name="experiments")
+app.add_typer(intents.app, name="intents")
 app.add_typer(dsi.app, name="dsi")
 
 

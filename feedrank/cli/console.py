@@ -1,0 +1,5 @@
+"""`feedrank console`."""
+
+
+def console() -> None:
+    raise NotImplementedError

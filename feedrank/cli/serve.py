@@ -1,0 +1,5 @@
+"""`feedrank serve`."""
+
+
+def serve() -> None:
+    raise NotImplementedError

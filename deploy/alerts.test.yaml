@@ -269,3 +269,23 @@ tests:
           - exp_labels: {job: f, rule: small, severity: warning}
             exp_annotations:
               summary: A pace is falling behind its min. See feedrank rules pace.
+  - interval: 1m
+    input_series:
+      - {series: 'feedrank_registry_down{job="f"}', values: 0x9 1x20}
+      - {series: 'feedrank_unused_events_total{job="f", cause="ignored"}', values: 0+100x30}
+      - {series: 'feedrank_unused_events_total{job="f", cause="unknown"}', values: 0x9 1x20}
+    alert_rule_test:
+      - {alertname: FeedrankRegistryDown, eval_time: 9m}
+      - alertname: FeedrankRegistryDown
+        eval_time: 12m
+        exp_alerts:
+          - exp_labels: {job: f, severity: critical}
+            exp_annotations:
+              summary: Records with a new schema wait for the schema registry, and requests wait with them.
+      - {alertname: FeedrankUnknownEvents, eval_time: 9m}
+      - alertname: FeedrankUnknownEvents
+        eval_time: 12m
+        exp_alerts:
+          - exp_labels: {job: f, severity: warning}
+            exp_annotations:
+              summary: Events of an unknown type have no effect. The first of each type is a dead letter.

@@ -136,3 +136,14 @@ groups:
         labels: {severity: warning}
         annotations:
           summary: A pace is falling behind its min. See feedrank rules pace.
+      - alert: FeedrankRegistryDown
+        expr: max by (job) (feedrank_registry_down) == 1
+        for: 1m
+        labels: {severity: critical}
+        annotations:
+          summary: Records with a new schema wait for the schema registry, and requests wait with them.
+      - alert: FeedrankUnknownEvents
+        expr: sum by (job) (increase(feedrank_unused_events_total{cause="unknown"}[15m])) > 0
+        labels: {severity: warning}
+        annotations:
+          summary: Events of an unknown type have no effect. The first of each type is a dead letter.

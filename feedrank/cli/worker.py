@@ -10,6 +10,7 @@ from feedrank.cli.options.connections import (
     Brokers,
     Namespace,
     RedisUrl,
+    SchemaRegistry,
     TopicPrefix,
     read_settings,
     service_options,
@@ -32,7 +33,9 @@ def worker(
     rules: Annotated[
         Path | None, _option("The rules file.", "the published rules, else the packaged ones")
     ] = None,
+    mapping: Annotated[Path | None, _option("A file that maps your field names to feedrank's.")] = None,
     brokers: Brokers = None,
+    schema_registry: SchemaRegistry = None,
     redis_url: RedisUrl = None,
     namespace: Namespace = None,
     topic_prefix: TopicPrefix = None,

@@ -1,11 +1,13 @@
 """A Kafka record, and what its headers say about its value."""
 
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import partial
+from typing import NamedTuple
 
 import msgspec
 
-from feedrank.messages import Format
+from feedrank.messages import Format, encode_answer
 
 CONTENT_TYPES: dict[bytes, Format] = {
     b"application/json": "json",
@@ -40,13 +42,24 @@ class Record(msgspec.Struct, gc=False):
     headers: Headers
 
 
+class AnswerFormat(NamedTuple):
+    name: str
+    encode: Callable[[bytes], bytes]  # from a slate or an error answer in MessagePack
+
+
+PLAIN_ANSWERS: dict[Format, AnswerFormat] = {
+    "msgpack": AnswerFormat("msgpack", bytes),
+    "json": AnswerFormat("json", partial(encode_answer, format="json")),
+}
+
+
 def time_of(record: Record) -> float:
     """When it was received. The record's own time makes a replay repeatable, but its producer may set it."""
     now = time.time()
     return min(now, record.timestamp / 1000) if record.timestamp >= 0 else now
 
 
-def format_of(headers: Headers, default: Format) -> Format:
+def format_of[Default](headers: Headers, default: Default) -> Format | Default:
     for name, value in reversed(headers):
         if value is not None and name.lower() == "content-type":
             return CONTENT_TYPES.get(_media_type(value), default)

@@ -7,7 +7,9 @@ from functools import partial
 from itertools import batched
 from typing import Any, NamedTuple
 
+from feedrank.formats.record_reader import RecordReader
 from feedrank.formats.records import Record
+from feedrank.formats.registry.errors import RegistryUnavailable
 from feedrank.service import Service
 from feedrank.state.integrity import Part
 from feedrank.state.store import StoreUnavailable
@@ -18,6 +20,7 @@ from feedrank.worker.health.logs import Reminder
 from feedrank.worker.health.metrics import Metrics
 from feedrank.worker.health.status import Status
 from feedrank.worker.health.store_watch import RETRY_SECONDS, StoreWatch
+from feedrank.worker.health.tracing import Tracing
 from feedrank.worker.health.watched_store import StoreChanged
 from feedrank.worker.kafka.catch_up import CHECK_SECONDS, CatchUp
 from feedrank.worker.kafka.clients import Place, record_of
@@ -29,10 +32,10 @@ from feedrank.worker.kafka.outbox import ACK_WAIT_SECONDS, Outbox
 from feedrank.worker.kafka.survey import Survey
 from feedrank.worker.kafka.topics import AnswerTopics
 from feedrank.worker.outgoing import OutgoingRecord, RecordBuilder
+from feedrank.worker.reading.mapped_scan import event_scan, item_scan
 from feedrank.worker.request_handler import RequestHandler
 from feedrank.worker.state_handlers import StateHandlers
 from feedrank.worker.steps import OnStep, Step
-from feedrank.worker.urgent import may_be_urgent_event, may_be_withdrawal
 
 log = logging.getLogger(__name__)
 
@@ -41,6 +44,7 @@ DRAIN_SECONDS = 5
 FLOOD_PAUSE_SECONDS = 0.25  # between batches of items or events, while a flood of them is scanned
 # Answers that are out for longer mean an outage.
 SILENCE_SECONDS = 2
+_REGISTRY = "the schema registry"
 
 
 class _StateTopic(NamedTuple):
@@ -59,13 +63,15 @@ class BatchLoop:
         store: StoreWatch,
         cluster: Cluster,
         answer_topics: AnswerTopics,
+        reader: RecordReader,
         status: Status,
         metrics: Metrics,
+        tracing: Tracing | None,
         on_step: OnStep,
     ) -> None:
         self._clients, self._store, self._status, self._metrics = cluster.clients, store, status, metrics
         self._settings = settings = cluster.clients.settings
-        self._topics, self._on_step = settings.topics, on_step
+        self._topics, self._on_step, self._registry = settings.topics, on_step, reader.registry
         self.inbox, self.outbox = (
             Inbox(self._clients, status, self),
             Outbox(self._clients, answer_topics, on_step),
@@ -75,19 +81,23 @@ class BatchLoop:
         self._lag = Lag(self.inbox, self._topics, status, metrics, self.on_skip)
         self._catch_up = CatchUp(cluster, self.inbox, metrics, self._apply_urgent_among, self.on_skip)
         builder = RecordBuilder(self._topics, metrics.count_refusal)
-        self._state = state = StateHandlers(service, settings.format, builder, metrics)
+        self._state = state = StateHandlers(service, reader, builder, metrics)
         self._requests = RequestHandler(
             service,
             settings,
+            reader,
             builder,
             metrics,
             answer_topics,
             lambda topic: self._survey.partition_counts[topic],
+            tracing,
         )
         self._state_topics = {
-            self._topics.items: _StateTopic("items", state.items, may_be_withdrawal, state.urgent_items),
+            self._topics.items: _StateTopic(
+                "items", state.items, item_scan(reader.mapping.items), state.urgent_items
+            ),
             self._topics.events: _StateTopic(
-                "events", state.events, may_be_urgent_event, state.urgent_events
+                "events", state.events, event_scan(reader.mapping.events), state.urgent_events
             ),
         }
         self._goals = GoalKeeper(service, metrics)
@@ -150,6 +160,9 @@ class BatchLoop:
     def _work(self) -> bool:
         """Returns whether there is more that can be done at once."""
         store, has_more = self._store, False
+        if self._registry and self._registry.outage:
+            self._status.excuse()
+            self._registry.retry_if_due()
         try:
             if self._may_use_store():
                 store.check_if_due()
@@ -167,6 +180,9 @@ class BatchLoop:
         except StoreUnavailable as error:
             store.failed(error)
             self._retry_at = time.monotonic() + RETRY_SECONDS
+            return True
+        except RegistryUnavailable:  # the next turn holds
+            self._catch_up.begin()
             return True
         return has_more
 
@@ -189,11 +205,14 @@ class BatchLoop:
             )
             # Unlike events, late item updates could overwrite newer ones from the partition's next owner.
             may_apply &= topic.part == "events" or self._commits.is_member
-            if may_apply and (records := state_batch(inbox.ready(name), self._settings.max_batch)):
-                self._finish(records, topic.apply(records))
-                self._applied_at = now
-            has_more |= may_apply and inbox.has_ready(name)
-            self._apply_urgent(topic, inbox.unscanned(name, topic.may_be_urgent))
+            try:
+                if may_apply and (records := state_batch(inbox.ready(name), self._settings.max_batch)):
+                    self._finish(records, topic.apply(records))
+                    self._applied_at = now
+                has_more |= may_apply and inbox.has_ready(name)
+                self._apply_urgent(topic, inbox.unscanned(name, topic.may_be_urgent))
+            except RegistryUnavailable:  # the other topic's schemas may all be known
+                continue
             inbox.mark_scanned(name)
         if self._state.withdrawn_ahead and inbox.is_empty(self._topics.items):
             self._state.withdrawn_ahead.clear()
@@ -212,7 +231,7 @@ class BatchLoop:
         store, status = self._store, self._status
         is_degraded = self._degrades and (store.is_away or bool(store.loss))
         culprit, reason = self._hold()
-        status.held_by = None if is_degraded and culprit != "Kafka" else culprit
+        status.held_by = None if is_degraded and culprit not in ("Kafka", _REGISTRY) else culprit
         if culprit:
             if reason:
                 self._reminder.warn(
@@ -241,6 +260,8 @@ class BatchLoop:
             return "Kafka", "; ".join(self.outbox.problems.values())
         if self.outbox.silent_seconds > SILENCE_SECONDS:
             return "Kafka", "it has not acknowledged the last answers"
+        if self._registry and self._registry.outage:
+            return _REGISTRY, self._registry.outage
         if self._store.is_away:
             return "the store", self._store.outage
         return ("lost state to be rebuilt, or feedrank state accept-loss" if self._store.loss else None), None

@@ -5,8 +5,9 @@ from collections.abc import Callable
 from functools import partial
 from typing import NamedTuple
 
-from feedrank.formats.records import Headers, Record, describes_body
-from feedrank.messages import MAX_MESSAGE_BYTES, BadInput, Format, Id, encode_answer, error_answer
+from feedrank.formats.records import PLAIN_ANSWERS, AnswerFormat, Headers, Record, describes_body
+from feedrank.formats.registry.frames import frame_of
+from feedrank.messages import MAX_MESSAGE_BYTES, BadInput, Id, error_answer
 from feedrank.ops.dead_letters import NOTE_PREFIX, REPLAY_HEADER, without_notes
 from feedrank.worker.errors import WorkerError
 from feedrank.worker.replies import Route
@@ -39,7 +40,7 @@ class Caller(NamedTuple):
     """A request's record, and how to answer it."""
 
     record: Record
-    format: Format
+    format: AnswerFormat
     request_id: Id | None
     route: Route
 
@@ -51,20 +52,26 @@ class RecordBuilder:
 
     def slate(self, caller: Caller, packed: bytes) -> OutgoingRecord:
         record, smaller = caller.record, partial(self._slate_too_big, caller)
-        value = encode_answer(packed, caller.format)
+        value = caller.format.encode(packed)
         return self._answer(caller, record.key, value, _echoed(record.headers), smaller)
 
     def refusal(self, caller: Caller, error: BadInput) -> list[OutgoingRecord]:
         """For a request that cannot be served. One that merely came too late is not worth keeping."""
-        message = self.dead_letter(caller.record, error, caller.format)
+        message = self.dead_letter(caller.record, error, caller.format.name)
         outgoing = [] if error.cause == "expired" else [message]
         if caller.request_id is not None:
-            value = encode_answer(error_answer(caller.request_id, _text_of(error)), caller.format)
+            value = caller.format.encode(error_answer(caller.request_id, _text_of(error)))
             outgoing.append(self._error_answer(caller, value, MAX_RECORD_BYTES))
         return outgoing
 
-    def dead_letter(self, record: Record, error: BadInput, format: Format) -> OutgoingRecord:
+    def dead_letter(self, record: Record, error: BadInput, format: str) -> OutgoingRecord:
         self._on_refusal(record, error)
+        if (
+            error.cause == "undecodable"
+            and format in PLAIN_ANSWERS
+            and frame_of(record.value, record.headers)
+        ):
+            error = BadInput(error.cause, f"{error}; if this is Avro or Protobuf, set --schema-registry")
         notes = {
             "cause": error.cause,
             "error": _text_of(error),

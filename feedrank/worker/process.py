@@ -3,7 +3,7 @@
 import gc
 import logging
 from collections.abc import Callable
-from contextlib import AbstractContextManager, closing
+from contextlib import AbstractContextManager, closing, nullcontext
 from dataclasses import replace
 from functools import partial
 from typing import NamedTuple
@@ -11,6 +11,7 @@ from typing import NamedTuple
 from prometheus_client import disable_created_metrics
 
 from feedrank.engine.rulebook import Rulebook
+from feedrank.formats.registry.errors import RegistryError
 from feedrank.ops.releases.following import RulesFollower
 from feedrank.rules import Rules, RulesError
 from feedrank.service import Options, Service
@@ -20,6 +21,7 @@ from feedrank.state.store import Store, StoreUnavailable
 from feedrank.worker.errors import WorkerError
 from feedrank.worker.health.endpoints import Collector
 from feedrank.worker.health.metrics import Metrics
+from feedrank.worker.health.tracing import tracing_if_asked_for
 from feedrank.worker.health.watchdog import watchdog
 from feedrank.worker.kafka.topics import AnswerTopics, kafka_is_whole, prepare_topics
 from feedrank.worker.runner import Worker
@@ -31,7 +33,7 @@ from feedrank.worker.steps import OnStep, unwatched
 log = logging.getLogger(__name__)
 
 # Each has one line for the operator as its text, or one for each problem in a rules file.
-EXPLAINED = (OtherFormat, RulesError, StoreUnavailable, WorkerError)
+EXPLAINED = (OtherFormat, RegistryError, RulesError, StoreUnavailable, WorkerError)
 # Makes readiness and metrics known outside the process, for as long as it is entered.
 type Expose = Callable[[Callable[[], str | None], Collector], AbstractContextManager[None]]
 
@@ -46,6 +48,11 @@ class Start(NamedTuple):
 
 def check(settings: WorkerSettings, options: Options) -> Start:
     """Whatever a wrong address or file would break, before it can look like an outage. Raises `EXPLAINED`."""
+    with closing(settings.open_reader()) as reader:
+        if reader.registry:
+            reader.registry.check()
+    if tracing := tracing_if_asked_for():
+        tracing.close()
     with closing(settings.open_store()) as store:
         rules = RulesFollower(store, settings.rules, settings.namespace).first_rules()
         refuse_other_format(store, settings.namespace)
@@ -71,12 +78,16 @@ def _refuse_eviction(store: RedisStore) -> None:
 def serve(start: Start, expose: Expose) -> int:
     """Blocks until a signal or a fault, and returns the exit status. Raises `EXPLAINED` while starting."""
     disable_created_metrics()  # type: ignore[no-untyped-call]
-    settings, metrics = start.settings, Metrics()
+    settings, metrics, tracing = start.settings, Metrics(), tracing_if_asked_for()
     # The rules have a connection of their own, so that looking for new ones never delays a batch.
-    with closing(settings.open_store()) as store, closing(settings.open_store()) as rules_store:
+    with (
+        closing(settings.open_store()) as store,
+        closing(settings.open_store()) as rules_store,
+        closing(tracing) if tracing else nullcontext(),
+    ):
         follower = _follower(rules_store, settings, metrics)
         service = Service(store, follower.first_rules(), start.options)
-        worker = Worker(service, settings, metrics, start.answer_topics, start.on_step)
+        worker = Worker(service, settings, metrics, start.answer_topics, start.on_step, tracing)
         with expose(lambda: worker.status.not_ready, metrics.registry):
             _report_rules(metrics, service.rules, follower.origin)
             service.warm_up()

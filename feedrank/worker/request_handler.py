@@ -4,7 +4,8 @@ import time
 from collections.abc import Callable, Iterable, Sequence
 from itertools import islice
 
-from feedrank.formats.records import Record, format_of, time_of
+from feedrank.formats.record_reader import RecordReader
+from feedrank.formats.records import PLAIN_ANSWERS, Record, format_of, time_of
 from feedrank.messages import BadInput, Request, decode_request
 from feedrank.ops.dead_letters import REPLAY_HEADER
 from feedrank.service import Answer, Service
@@ -12,8 +13,10 @@ from feedrank.service.refusals import as_bad_input, decoded, results_of
 from feedrank.state.request_sample import RequestSample
 from feedrank.worker.batch_limits import WorkLimit, work_of
 from feedrank.worker.health.metrics import Metrics
+from feedrank.worker.health.tracing import HEADERS, Tracing
 from feedrank.worker.kafka.topics import AnswerTopics
 from feedrank.worker.outgoing import Caller, OutgoingRecord, RecordBuilder, undeliverable
+from feedrank.worker.reading.request_records import read_request
 from feedrank.worker.replies import Route, reply_route
 from feedrank.worker.sampler import Sampler
 from feedrank.worker.settings import WorkerSettings
@@ -25,11 +28,14 @@ class RequestHandler:
         self,
         service: Service,
         settings: WorkerSettings,
+        reader: RecordReader,
         builder: RecordBuilder,
         metrics: Metrics,
         topics: AnswerTopics,
         partition_count: Callable[[str], int],
+        tracing: Tracing | None,
     ) -> None:
+        self._reader, self._tracing = reader, tracing
         self._service, self._settings, self._builder, self._metrics = service, settings, builder, metrics
         self._compacted, self._partition_count = topics.compacted, partition_count
         self._size_guard, self._limit = SlateSizeGuard(service, topics.limits), WorkLimit()
@@ -37,7 +43,7 @@ class RequestHandler:
         self._oldest = settings.max_request_age or service.options.retention.slate
 
     def handle(self, waiting: Iterable[Record], degraded: bool) -> tuple[list[Record], list[OutgoingRecord]]:
-        """Takes one batch. Raises only `StoreUnavailable`, and is then safe to repeat."""
+        """Takes one batch. Raises only `StoreUnavailable` or `RegistryError`, and is then safe to repeat."""
         began_at, read, work = time.perf_counter(), [], 0.0
         for record in islice(waiting, self._settings.max_batch):
             read.append(self._read(record))
@@ -49,7 +55,10 @@ class RequestHandler:
         )
         outgoing = []
         for (caller, _), answer in zip(read, answers, strict=True):
-            outgoing += self._answer(caller, answer)
+            records = self._answer(caller, answer)
+            if self._tracing:
+                records = _traced(self._tracing, began_at, caller, answer, records)
+            outgoing += records
         self._limit.note(work, seconds := time.perf_counter() - began_at)
         self._metrics.count_time("requests", seconds)
         self._metrics.count_batch("candidates", len(read))
@@ -64,8 +73,12 @@ class RequestHandler:
         return self._service.rerank_degraded([request for _, request in asked])
 
     def _read(self, record: Record) -> tuple[Caller, Request | BadInput]:
-        format, sent_at = format_of(record.headers, self._settings.format), time_of(record)
-        request = decoded(decode_request, record.value, format, sent_at)
+        sent_at = time_of(record)
+        if self._reader.changes_nothing:
+            plain = format_of(record.headers, self._reader.format)
+            format, request = PLAIN_ANSWERS[plain], decoded(decode_request, record.value, plain, sent_at)
+        else:
+            format, request = read_request(record, self._reader, sent_at)
         if (
             isinstance(request, Request)
             and request.deadline is None
@@ -97,3 +110,25 @@ class RequestHandler:
             return [self._builder.slate(caller, answer.packed)]
         except Exception as error:  # not every MessagePack value has a JSON form
             return self._builder.refusal(caller, as_bad_input(error))
+
+
+def _traced(
+    tracing: Tracing,
+    began_at: float,
+    caller: Caller,
+    answer: Answer | BadInput,
+    records: list[OutgoingRecord],
+) -> list[OutgoingRecord]:
+    """The answer's `traceparent` names the new span. A dead letter keeps the request's."""
+    given = {
+        name: value.decode("latin-1") for name, value in caller.record.headers if name in HEADERS and value
+    }
+    onward = tracing.record(given, time.time() - (time.perf_counter() - began_at), answer, is_http=False)
+
+    def with_span(record: OutgoingRecord) -> OutgoingRecord:
+        headers = [
+            (name, onward[name].encode() if name in onward else value) for name, value in record.headers
+        ]
+        return record._replace(headers=headers)
+
+    return [with_span(each) if each.topic == caller.route.topic else each for each in records]

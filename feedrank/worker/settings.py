@@ -6,6 +6,10 @@ from typing import Annotated, Literal, NamedTuple, Self
 
 from pydantic import Field, field_validator, model_validator
 
+from feedrank.formats.mapping import load_mapping
+from feedrank.formats.record_reader import RecordReader
+from feedrank.formats.registry.registry import Registry
+from feedrank.formats.registry.settings import RegistrySettings
 from feedrank.messages import Format
 from feedrank.state.settings import StoreSettings
 from feedrank.worker.kafka.security import KafkaSecurity
@@ -24,11 +28,12 @@ class Topics(NamedTuple):
     dead_letter: str
 
 
-class WorkerSettings(StoreSettings, KafkaSecurity, ReplySettings):
+class WorkerSettings(StoreSettings, KafkaSecurity, ReplySettings, RegistrySettings):
     """Durations are in seconds."""
 
     brokers: str = "localhost:9092"
     rules: Path | None = None
+    mapping: Path | None = None
     topic_prefix: KafkaName = "feed"
     group: KafkaName = "feedrank"
     format: Format = "msgpack"
@@ -65,6 +70,11 @@ class WorkerSettings(StoreSettings, KafkaSecurity, ReplySettings):
         if clashes := set(self.reply_topics) & (set(self.topics) - {self.topics.slates}):
             raise ValueError(f"{min(clashes)} cannot be a reply topic")
         return self
+
+    def open_reader(self) -> RecordReader:
+        """Connects on first use. Raises `RulesError` for the mapping, and `RegistryError`."""
+        mapping = load_mapping(self.mapping)
+        return RecordReader(self.format, mapping, Registry(self) if self.schema_registry else None)
 
     @property
     def input_topics(self) -> list[str]:

@@ -8,7 +8,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from itertools import groupby
 
-from feedrank.messages import BadInput, Request, encode_answer
+from feedrank.messages import BadInput, Request
 from feedrank.messages.errors import MAX_MESSAGE_BYTES, MAX_SIZE
 from feedrank.service import Answer, Service
 from feedrank.worker.outgoing import MAX_RECORD_BYTES, Caller, size_of, slate_too_big
@@ -43,9 +43,11 @@ class SlateSizeGuard:
 
     def _is_tight(self, asked: Asked) -> bool:
         caller, request = asked
-        if caller.format == "msgpack":
+        if caller.format.name == "msgpack":
             return self._room(caller) < self._service.options.max_slate_bytes
-        most = JSON_GROWTH * len(caller.record.value or b"") + JSON_SLATE_BYTES
+        # Avro and Protobuf leave out the names of fields, which a payload has again in the answer.
+        length = max(len(caller.record.value or b""), len(request.candidates.packed))
+        most = JSON_GROWTH * length + JSON_SLATE_BYTES
         return request.explain or self._room(caller) < most
 
     def _room(self, caller: Caller) -> int:
@@ -56,6 +58,6 @@ class SlateSizeGuard:
         [trial] = self._service.rerank([replace(request, record=False)])
         if isinstance(trial, BadInput):
             return trial
-        if len(encode_answer(trial.packed, caller.format)) > self._room(caller):
+        if len(caller.format.encode(trial.packed)) > self._room(caller):
             return slate_too_big(caller.route)
         return self._service.rerank([request])[0] if request.record else trial

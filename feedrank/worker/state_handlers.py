@@ -2,23 +2,29 @@
 
 from collections.abc import Callable, Sequence
 
-from feedrank.formats.records import Record, format_of, time_of
-from feedrank.messages import BadInput, Event, Format, decode_event
+from feedrank.formats.record_reader import RecordReader
+from feedrank.formats.records import Record
+from feedrank.formats.registry.errors import RegistryError
+from feedrank.messages import BadInput, Event
 from feedrank.messages.item import Origin
 from feedrank.service import Service
-from feedrank.service.refusals import decoded, results_of
+from feedrank.service.refusals import as_bad_input, results_of
 from feedrank.worker.health.metrics import Metrics
-from feedrank.worker.item_records import ItemChange, read_item, read_withdrawal
 from feedrank.worker.outgoing import OutgoingRecord, RecordBuilder
-from feedrank.worker.tombstones import resolve
-from feedrank.worker.urgent import URGENT_TYPES
+from feedrank.worker.reading.event_records import UnknownTypes, read_event
+from feedrank.worker.reading.item_records import ItemChange, read_item, read_withdrawal
+from feedrank.worker.reading.tombstones import resolve
+from feedrank.worker.reading.urgent import URGENT_TYPES
 
 
 class StateHandlers:
-    """Each method raises only `StoreUnavailable`, and is then safe to call again with the same records."""
+    """Each method raises only `StoreUnavailable` or `RegistryError`, and is then safe to repeat."""
 
-    def __init__(self, service: Service, format: Format, builder: RecordBuilder, metrics: Metrics) -> None:
-        self._service, self._format, self._builder, self._metrics = service, format, builder, metrics
+    def __init__(
+        self, service: Service, reader: RecordReader, builder: RecordBuilder, metrics: Metrics
+    ) -> None:
+        self._service, self._reader, self._builder, self._metrics = service, reader, builder, metrics
+        self._unknown_types = UnknownTypes(metrics)
         # By id, the withdrawals that are applied while earlier records of their partitions wait.
         self.withdrawn_ahead: dict[str, Origin] = {}
 
@@ -37,7 +43,9 @@ class StateHandlers:
 
     def events(self, records: Sequence[Record]) -> list[OutgoingRecord]:
         with self._metrics.timing("events"):
-            errors = results_of(self._service.apply_events, self._read(_read_event, records))
+            errors = results_of(self._service.apply_events, self._read(read_event, records))
+        if any(errors):
+            errors = list(map(self._unknown_types.to_set_aside, records, errors, strict=True))
         return self._finish("events", records, errors)
 
     def urgent_items(self, records: Sequence[Record]) -> None:
@@ -50,7 +58,7 @@ class StateHandlers:
                 self.withdrawn_ahead[update.id] = update.origin
 
     def urgent_events(self, records: Sequence[Record]) -> None:
-        events = self._read(_read_event, records)
+        events = self._read(read_event, records)
         results_of(
             self._service.apply_events,
             [each for each in events if isinstance(each, Event) and each.type in URGENT_TYPES],
@@ -72,9 +80,17 @@ class StateHandlers:
         return [next(filter(None, [next(refusals) for _ in each]), None) for each in resolved]
 
     def _read[Message](
-        self, read: Callable[[Record, Format], Message], records: Sequence[Record]
+        self, read: Callable[[Record, RecordReader], Message], records: Sequence[Record]
     ) -> list[Message | BadInput]:
-        return [decoded(read, record, format_of(record.headers, self._format)) for record in records]
+        messages: list[Message | BadInput] = []
+        for record in records:
+            try:
+                messages.append(read(record, self._reader))
+            except RegistryError:
+                raise
+            except Exception as error:
+                messages.append(as_bad_input(error))
+        return messages
 
     def _finish(
         self, name: str, records: Sequence[Record], errors: Sequence[BadInput | None]
@@ -82,11 +98,7 @@ class StateHandlers:
         self._metrics.count_batch(name, len(records))
         self._metrics.count_forgotten(self._service.users.dropped)
         return [
-            self._builder.dead_letter(record, error, format_of(record.headers, self._format))
+            self._builder.dead_letter(record, error, self._reader.format_name(record.value, record.headers))
             for record, error in zip(records, errors, strict=True)
             if error
         ]
-
-
-def _read_event(record: Record, format: Format) -> Event:
-    return decode_event(record.value, format, time_of(record))

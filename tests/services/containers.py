@@ -6,8 +6,8 @@ import docker
 from testcontainers.core.container import DockerContainer
 from testcontainers.core.wait_strategies import LogMessageWaitStrategy
 
-from tests.services.kafka_jars import KAFKA_VERSION
 from tests.services.kafka_server import ONE_NODE, KafkaServer
+from tests.services.maven import KAFKA_VERSION
 from tests.services.process import HOST, free_port
 from tests.services.redis_server import RedisServer
 

@@ -10,7 +10,7 @@ from confluent_kafka import Producer
 from feedrank.state.memory import MemoryStore
 from feedrank.worker import running
 from feedrank.worker.kafka import inbox, lag
-from feedrank.worker.urgent import may_be_urgent_event, may_be_withdrawal
+from feedrank.worker.reading.urgent import may_be_urgent_event, may_be_withdrawal
 from tests.state.scenario import Feed
 from tests.worker.client import wait_until
 from tests.worker.echo_service import click, request

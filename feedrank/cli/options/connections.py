@@ -33,6 +33,9 @@ Namespace = Annotated[
 Brokers = Annotated[
     str | None, typer.Option(help="Kafka's host:port, or several with commas.", show_default="localhost:9092")
 ]
+SchemaRegistry = Annotated[
+    str | None, typer.Option(help="The registry of Avro and Protobuf schemas.", metavar="URL")
+]
 TopicPrefix = Annotated[
     str | None, typer.Option(help="The topics are PREFIX.candidates and so on.", show_default="feed")
 ]

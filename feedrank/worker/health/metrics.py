@@ -40,6 +40,9 @@ class Metrics:
         for topic in INPUTS:  # a series that begins at 1 shows no increase
             for cause in CAUSES:
                 self.refused.labels(topic, cause)
+        self.unused_events = self._counter("unused_events", "Events of a type that has no effect.", "cause")
+        for cause in ("ignored", "unknown"):
+            self.unused_events.labels(cause)
         self._dropped = self._counter("dropped", "Candidates dropped.", "cause")
         self._unmet = self._counter("unmet", "Slates that did not meet a rule.", "rule")
         self._rule_requests = self._counter("rule_requests", "Requests that a rule applied to.", "rule")
@@ -79,6 +82,7 @@ class Metrics:
         self.ready = self._gauge("ready", "1 while /readyz answers 200.")
         self.stalled = self._gauge("stalled_seconds", "Time with lag and no progress.")
         self.store_up = self._gauge("store_up", "1 while the store takes reads and writes.")
+        self.registry_down = self._gauge("registry_down", "1 while records wait for the schema registry.")
         self.store_emptied_at = self._gauge("store_emptied_at_seconds", "When it was last found empty, or 0.")
         self.catch_up_cut = self._counter(
             "catch_up_cut", "Times that requests waited only for urgent records."

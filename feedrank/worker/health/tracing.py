@@ -6,7 +6,7 @@ from collections.abc import Mapping
 
 lazy from opentelemetry import trace
 lazy from opentelemetry.exporter.otlp.proto.http.trace_exporter import OTLPSpanExporter
-lazy from opentelemetry.sdk.resources import Resource
+lazy from opentelemetry.sdk.resources import OTELResourceDetector, Resource
 lazy from opentelemetry.sdk.trace import TracerProvider
 lazy from opentelemetry.sdk.trace.export import BatchSpanProcessor
 lazy from opentelemetry.trace.propagation.tracecontext import TraceContextTextMapPropagator
@@ -17,11 +17,13 @@ from feedrank.worker.errors import WorkerError
 
 HEADERS = ("traceparent", "tracestate")
 _ENDPOINTS = ("OTEL_EXPORTER_OTLP_ENDPOINT", "OTEL_EXPORTER_OTLP_TRACES_ENDPOINT")
+_PROTOCOLS = ("OTEL_EXPORTER_OTLP_TRACES_PROTOCOL", "OTEL_EXPORTER_OTLP_PROTOCOL")
 
 
 class Tracing:
     def __init__(self) -> None:
-        resource = Resource.create({"service.name": os.environ.get("OTEL_SERVICE_NAME", "feedrank")})
+        named = OTELResourceDetector().detect().attributes.get("service.name")
+        resource = Resource.create({"service.name": named or "feedrank"})
         self._provider, self._propagator = TracerProvider(resource=resource), TraceContextTextMapPropagator()
         self._provider.add_span_processor(BatchSpanProcessor(OTLPSpanExporter()))
         self._tracer = self._provider.get_tracer("feedrank")
@@ -60,9 +62,16 @@ def tracing_if_asked_for() -> Tracing | None:
     """By OpenTelemetry's own variables. Raises WorkerError."""
     if os.environ.get("OTEL_SDK_DISABLED", "").lower() == "true" or not any(map(os.environ.get, _ENDPOINTS)):
         return None
+    if os.environ.get("OTEL_TRACES_EXPORTER") == "none":
+        return None
+    if next(filter(None, map(os.environ.get, _PROTOCOLS)), None) == "grpc":
+        raise WorkerError(
+            "spans are not sent by gRPC: set OTEL_EXPORTER_OTLP_PROTOCOL=http/protobuf and its port"
+        )
     try:
         return Tracing()
     except ImportError:
         raise WorkerError(
-            "OTEL_EXPORTER_OTLP_ENDPOINT is set, and tracing needs: pip install 'feedrank[otel]'"
+            "OTEL_EXPORTER_OTLP_ENDPOINT is set, and tracing needs the otel extra:"
+            " run pip install '.[otel]' in feedrank's folder"
         ) from None

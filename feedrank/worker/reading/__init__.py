@@ -1,0 +1,1 @@
+"""What a record of each input topic means, and which records are urgent."""

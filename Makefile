@@ -14,7 +14,7 @@ INSTALL := $(BIN)/python -m pip install --quiet --constraint constraints.txt --e
 # One thread each, and OpenBLAS free to choose its fastest kernel, so that the baselines run at their best.
 BENCH := env -u OPENBLAS_CORETYPE -u OPENBLAS_L2_SIZE \
 	OPENBLAS_NUM_THREADS=1 OMP_NUM_THREADS=1 VECLIB_MAXIMUM_THREADS=1 NUMBA_NUM_THREADS=1 $(BIN)/python -m
-BENCHMARKS := $(addprefix bench-,real_traffic cpu latency diversify features ingestion history files pace max_loss memory commands limits start)
+BENCHMARKS := $(addprefix bench-,real_traffic cpu latency diversify features ingestion history files formats_on_kafka pace max_loss memory commands limits start)
 
 .PHONY: demo test test-fast test-dsi bench-dsi lint services chaos soak bench $(BENCHMARKS) constraints
 .NOTPARALLEL:

@@ -134,7 +134,9 @@ class ItemTranslator(Translator):
             return self._takedown(message) if is_deleted else super().translate(message)
         operation = _opened(message["op"])
         if operation == "d":
-            return self._takedown(self._row(message, "before"))
+            return self._takedown(
+                {} if _opened(message.get("before")) is None else self._row(message, "before")
+            )
         if operation not in ("c", "r", "u"):
             raise BadInput("invalid", f"Debezium's operation {operation!r:.20} names no row")
         item = super().translate(self._row(message, "after"))
@@ -143,8 +145,9 @@ class ItemTranslator(Translator):
         return item
 
     def _takedown(self, row: Message) -> Message:
-        """The row's own times are from before it was deleted."""
-        return {"id": _renamed(row, self._fields).get("id"), "deleted": True}
+        """The row's own times are from before it was deleted. Without its id, the record's key names it."""
+        found = _at(row, self._fields.get("id", "id"))
+        return {"id": None if found is _ABSENT else found, "deleted": True}
 
     def _row(self, envelope: Message, key: str) -> Message:
         row = envelope.get(key)

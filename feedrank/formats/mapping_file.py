@@ -83,6 +83,9 @@ def _mistakes(file: MappingFile) -> Iterator[Finding]:
                     yield Finding(
                         (section, key, ours), f"{quoted(ours)} is not a field of {section}", fix, on_key=True
                     )
+    if file.items.defaults:
+        cause = "a default would also overwrite the field at each update that leaves it out"
+        yield Finding(("items", "defaults"), cause, "use default(field, 0) in the rules", on_key=True)
     # Items and candidates may have fields of any name, so only what is plainly a slip is refused.
     open_ended = {
         ("items", "fields"): file.items.fields,

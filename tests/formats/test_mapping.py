@@ -37,6 +37,13 @@ def test_debezium(message, fields):
         assert update.fields == fields and (update.updated_at is None) == ("title" not in fields)
 
 
+@pytest.mark.parametrize("before", [None, {"id": 3}])
+def test_a_delete_without_our_id_names_no_other_item(before):
+    items = mapping("items: {envelope: debezium, fields: {id: video_id}}").items
+    data, _ = items(msgpack.packb({"op": "d", "before": before}), "msgpack")
+    assert msgpack.unpackb(data) == {"id": None, "deleted": True}
+
+
 def test_renaming_packed_candidates_agrees_with_renaming_them_one_by_one():
     names, draw = {"id": "v", "score": "a_long_name_for_a_score", "creator": "id"}, random.Random(0)
     requests = mapping(json.dumps({"requests": {"candidate_fields": names}})).requests
@@ -82,6 +89,7 @@ def test_columns_that_do_not_fit_are_refused(candidates, cause):
         ("events: {fields: {usr_id: u}}", "did you mean user_id?"),
         ("events: {types: {view: impresion}}", "did you mean impression?"),
         ("items: {fields: {craetor: author}}", "did you mean creator?"),
+        ("items: {defaults: {nsfw: false}}", "would also overwrite"),
         ("timezone: Oslo", "Europe/Oslo"),
     ],
 )

@@ -6,7 +6,7 @@ RUN useradd --uid 10001 --no-create-home feedrank && install -d -o feedrank "$NU
 
 COPY pyproject.toml constraints.txt README.md /src/
 COPY feedrank /src/feedrank
-RUN pip install --constraint /src/constraints.txt /src
+RUN pip install --constraint /src/constraints.txt '/src[avro,protobuf,otel]'
 
 USER 10001
 RUN feedrank compile --portable

@@ -14,7 +14,7 @@ INSTALL := $(BIN)/python -m pip install --quiet --constraint constraints.txt --e
 # One thread each, and OpenBLAS free to choose its fastest kernel, so that the baselines run at their best.
 BENCH := env -u OPENBLAS_CORETYPE -u OPENBLAS_L2_SIZE \
 	OPENBLAS_NUM_THREADS=1 OMP_NUM_THREADS=1 VECLIB_MAXIMUM_THREADS=1 NUMBA_NUM_THREADS=1 $(BIN)/python -m
-BENCHMARKS := $(addprefix bench-,real_traffic cpu latency diversify features ingestion history files formats_on_kafka pace max_loss memory commands limits start)
+BENCHMARKS := $(addprefix bench-,real_traffic cpu latency diversify features ingestion history files formats_on_kafka serving pace max_loss memory commands limits start)
 
 .PHONY: demo test test-fast test-dsi bench-dsi lint services chaos soak bench $(BENCHMARKS) constraints
 .NOTPARALLEL:
@@ -25,7 +25,7 @@ demo: $(VENV)/.product
 test: $(VENV)/.tools
 	$(BIN)/python -m pytest $(ARGS)
 
-FAST := $(addprefix tests/,cli engine formats lab messages ops rules selection service state test_docs.py)
+FAST := $(addprefix tests/,api cli engine formats lab messages ops rules selection service state test_docs.py)
 
 test-fast: $(VENV)/.tools
 	$(BIN)/python -m pytest $(FAST) --ignore tests/state/redis -m 'not slow' $(ARGS)

@@ -3,6 +3,8 @@
 A packed message is opened only one level deep, so its candidates or its embedding never become objects.
 """
 
+import json
+from contextlib import suppress
 from contextvars import ContextVar
 from datetime import datetime, tzinfo
 from functools import lru_cache
@@ -21,12 +23,12 @@ from feedrank.formats.mapping_file import (
     RequestNames,
     read_mapping_file,
 )
-from feedrank.messages import BadInput, Format, pack
+from feedrank.messages import MAX_MESSAGE_BYTES, BadInput, Format, pack
 from feedrank.messages.candidate_forms import Renaming, as_rows
 from feedrank.messages.encoding import to_msgpack, unpack
 from feedrank.messages.event import EVENT_FIELDS
 from feedrank.messages.request import REQUEST_FIELDS
-from feedrank.messages.times import as_datetime, lacks_zone
+from feedrank.messages.times import as_datetime, lacks_zone, seconds_of
 from feedrank.messages.values import as_flag, canonical
 
 type Message = dict[str, Any]  # a value may still be packed
@@ -88,7 +90,7 @@ class Translator:
         try:
             message = unpack(_shallow, to_msgpack(data, format), format)
         except BadInput:
-            return data, format
+            return self._renamed_with_its_fault(data) if format == "json" else data, format
         try:
             return pack(self.translate(message)), "msgpack"
         except (msgspec.DecodeError, UnicodeDecodeError, RecursionError) as error:
@@ -112,13 +114,20 @@ class Translator:
         """With nothing left packed, and also for a row that is one candidate."""
         return self.translate(message)
 
+    def _renamed_with_its_fault(self, data: bytes | None) -> bytes | None:
+        """A row with half an emoji or a huge number is refused, but a withdrawal in it must be found."""
+        with suppress(ValueError, RecursionError):
+            if data and len(data) <= MAX_MESSAGE_BYTES and isinstance(message := json.loads(data), dict):
+                return json.dumps(self.translate(message), default=str).encode()
+        return data
+
     def _in_zone(self, value: Any, name: str) -> Any:
         moment = as_datetime(value) if lacks_zone(value) else value
         if not isinstance(moment, datetime) or moment.tzinfo:
             return value
         if name == "expires_at" and isinstance(value, str) and ":" not in value:  # a date includes that day
             moment = moment.replace(hour=23, minute=59, second=59, microsecond=999_999)
-        return moment.replace(tzinfo=self._zone)
+        return seconds_of(moment.replace(tzinfo=self._zone))
 
 
 class ItemTranslator(Translator):

@@ -1,5 +1,6 @@
 """A change to an item in the catalogue."""
 
+import json
 import reprlib
 from base64 import b64encode
 from contextlib import suppress
@@ -124,9 +125,9 @@ def withdrawal_in(data: bytes | None, format: Format, received_at: float) -> Ite
 
 
 def _leniently(data: bytes | None, format: Format) -> _Takedown | None:
-    """For JSON with a byte order mark or a NaN, which the quick decoder refuses."""
+    """For JSON with a byte order mark, a NaN or half an emoji, which the quick decoder refuses."""
     try:
-        return _takedown.decode(to_msgpack(data, format))
+        return msgspec.convert(json.loads(data), _Takedown) if data and format == "json" else None
     except ValueError, RecursionError:
         return None
 

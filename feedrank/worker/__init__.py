@@ -2,7 +2,7 @@
 
 from feedrank.worker.errors import WorkerError
 from feedrank.worker.kafka.topics import prepare_topics
-from feedrank.worker.runner import Worker, running
 from feedrank.worker.settings import Topics, WorkerSettings
+lazy from feedrank.worker.runner import Worker, running
 
 __all__ = ["Topics", "Worker", "WorkerError", "WorkerSettings", "prepare_topics", "running"]

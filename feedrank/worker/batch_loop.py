@@ -2,7 +2,7 @@
 
 import logging
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from functools import partial
 from itertools import batched
 from typing import Any, NamedTuple
@@ -10,11 +10,13 @@ from typing import Any, NamedTuple
 from feedrank.formats.record_reader import RecordReader
 from feedrank.formats.records import Record
 from feedrank.formats.registry.errors import RegistryUnavailable
+from feedrank.messages import Request
 from feedrank.service import Service
 from feedrank.state.integrity import Part
 from feedrank.state.store import StoreUnavailable
 from feedrank.worker.batch_limits import state_batch
 from feedrank.worker.errors import WorkerError
+from feedrank.worker.gathered_events import MOST_EVENTS
 from feedrank.worker.goal_keeper import GoalKeeper
 from feedrank.worker.health.logs import Reminder
 from feedrank.worker.health.metrics import Metrics
@@ -91,6 +93,7 @@ class BatchLoop:
             answer_topics,
             lambda topic: self._survey.partition_counts[topic],
             tracing,
+            self._apply_events_of,
         )
         self._state_topics = {
             self._topics.items: _StateTopic(
@@ -122,6 +125,7 @@ class BatchLoop:
 
     def on_revoked(self, may_commit: bool) -> None:
         self._status.serving.clear()
+        self._state.gathered.clear()
         self._catch_up.begin()
         if may_commit:
             self.outbox.drain(min(DRAIN_SECONDS, self._settings.session_timeout / 2))
@@ -206,17 +210,42 @@ class BatchLoop:
             # Unlike events, late item updates could overwrite newer ones from the partition's next owner.
             may_apply &= topic.part == "events" or self._commits.is_member
             try:
-                if may_apply and (records := state_batch(inbox.ready(name), self._settings.max_batch)):
-                    self._finish(records, topic.apply(records))
-                    self._applied_at = now
-                has_more |= may_apply and inbox.has_ready(name)
-                self._apply_urgent(topic, inbox.unscanned(name, topic.may_be_urgent))
+                if topic.part == "items" or not self._gathers_events():
+                    if may_apply:
+                        self._apply_batch(name)
+                    has_more |= may_apply and inbox.has_ready(name)
+                    self._apply_urgent(topic, inbox.unscanned(name, topic.may_be_urgent))
             except RegistryUnavailable:  # the other topic's schemas may all be known
                 continue
             inbox.mark_scanned(name)
         if self._state.withdrawn_ahead and inbox.is_empty(self._topics.items):
             self._state.withdrawn_ahead.clear()
         return has_more
+
+    def _apply_batch(self, name: str) -> None:
+        began_at = time.monotonic()
+        if records := state_batch(self.inbox.ready(name), self._settings.max_batch):
+            self._finish(records, self._state_topics[name].apply(records))
+            self._applied_at = began_at
+
+    def _gathers_events(self) -> bool:
+        """Reads the new ones, and returns whether all may wait for more."""
+        name, gathered = self._topics.events, self._state.gathered
+        scanned, unscanned = self.inbox.waiting(name)
+        if (
+            scanned != len(gathered)
+            or scanned + unscanned >= min(MOST_EVENTS, self._settings.max_batch)
+            or not self._catch_up.is_done
+        ):
+            return False
+        if unscanned:
+            self._state.gather(self.inbox.unscanned(name))
+        return not gathered.is_due
+
+    def _apply_events_of(self, requests: Iterable[Request]) -> None:
+        """Gathering must not change what a request knows of its user."""
+        if (gathered := self._state.gathered) and any(map(gathered.concern, requests)):
+            self._apply_batch(self._topics.events)
 
     def _apply_urgent_among(self, messages: list[Any]) -> None:
         for name, topic in self._state_topics.items():

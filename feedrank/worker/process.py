@@ -6,6 +6,7 @@ from collections.abc import Callable
 from contextlib import AbstractContextManager, closing, nullcontext
 from dataclasses import replace
 from functools import partial
+from pathlib import Path
 from typing import NamedTuple
 
 from prometheus_client import disable_created_metrics
@@ -24,11 +25,11 @@ from feedrank.worker.health.metrics import Metrics
 from feedrank.worker.health.tracing import tracing_if_asked_for
 from feedrank.worker.health.watchdog import watchdog
 from feedrank.worker.kafka.topics import AnswerTopics, kafka_is_whole, prepare_topics
-from feedrank.worker.runner import Worker
 from feedrank.worker.settings import WorkerSettings
 from feedrank.worker.signals import on_stop_signals
 from feedrank.worker.slate_size_guard import slate_limit
 from feedrank.worker.steps import OnStep, unwatched
+lazy from feedrank.worker.runner import Worker
 
 log = logging.getLogger(__name__)
 
@@ -56,13 +57,13 @@ def check(settings: WorkerSettings, options: Options) -> Start:
     with closing(settings.open_store()) as store:
         rules = RulesFollower(store, settings.rules, settings.namespace).first_rules()
         refuse_other_format(store, settings.namespace)
-        _refuse_eviction(store)
+        refuse_eviction(store)
     answer_topics = prepare_topics(settings)
     options = replace(options, max_slate_bytes=slate_limit(answer_topics.limits))
     return Start(settings, options, list(Rulebook(rules).methods), answer_topics)
 
 
-def _refuse_eviction(store: RedisStore) -> None:
+def refuse_eviction(store: RedisStore) -> None:
     try:
         policies = store.eviction_policies()
     except StoreUnavailable as error:
@@ -85,11 +86,11 @@ def serve(start: Start, expose: Expose) -> int:
         closing(settings.open_store()) as rules_store,
         closing(tracing) if tracing else nullcontext(),
     ):
-        follower = _follower(rules_store, settings, metrics)
+        follower = rules_follower(rules_store, settings.rules, settings.namespace, metrics)
         service = Service(store, follower.first_rules(), start.options)
         worker = Worker(service, settings, metrics, start.answer_topics, start.on_step, tracing)
         with expose(lambda: worker.status.not_ready, metrics.registry):
-            _report_rules(metrics, service.rules, follower.origin)
+            report_rules(metrics, service.rules, follower.origin)
             service.warm_up()
             with follower.following(service):
                 return _run(worker, settings)
@@ -113,17 +114,15 @@ def _run(worker: Worker, settings: WorkerSettings) -> int:
     return 0
 
 
-def _follower(store: Store, settings: WorkerSettings, metrics: Metrics) -> RulesFollower:
+def rules_follower(store: Store, path: Path | None, namespace: str, metrics: Metrics) -> RulesFollower:
     def on_failure(problem: str) -> None:
         metrics.reload_failures.inc()
         metrics.rules_refused.set(1)
         log.error("keeping the last good rules: %s", problem)
 
-    return RulesFollower(
-        store, settings.rules, settings.namespace, partial(_report_rules, metrics), on_failure
-    )
+    return RulesFollower(store, path, namespace, partial(report_rules, metrics), on_failure)
 
 
-def _report_rules(metrics: Metrics, rules: Rules, origin: str) -> None:
+def report_rules(metrics: Metrics, rules: Rules, origin: str) -> None:
     metrics.show_rules(rules.digest)
     log.info("using rules %s: %s", rules.digest, origin)

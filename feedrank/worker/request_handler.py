@@ -34,8 +34,9 @@ class RequestHandler:
         topics: AnswerTopics,
         partition_count: Callable[[str], int],
         tracing: Tracing | None,
+        before_serving: Callable[[Iterable[Request]], None],
     ) -> None:
-        self._reader, self._tracing = reader, tracing
+        self._reader, self._tracing, self._before_serving = reader, tracing, before_serving
         self._service, self._settings, self._builder, self._metrics = service, settings, builder, metrics
         self._compacted, self._partition_count = topics.compacted, partition_count
         self._size_guard, self._limit = SlateSizeGuard(service, topics.limits), WorkLimit()
@@ -49,6 +50,8 @@ class RequestHandler:
             read.append(self._read(record))
             if (work := work + work_of(record, read[-1][1])) >= self._limit.most:
                 break
+        if not degraded:
+            self._before_serving(each for _, each in read if isinstance(each, Request))
         rerank = self._rerank_degraded if degraded else self._size_guard.rerank
         answers = results_of(
             rerank, [each if isinstance(each, BadInput) else (caller, each) for caller, each in read]

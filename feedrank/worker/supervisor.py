@@ -29,17 +29,17 @@ REPORT_SECONDS = 1
 STALE_SECONDS = 10
 
 
-class _Report(NamedTuple):
+class Report(NamedTuple):
     not_ready: str | None
     metrics: list[Metric]
     time: float
 
 
-class _Reports:
+class Reports:
     """The latest from each process."""
 
     def __init__(self, count: int) -> None:
-        self.latest = [_Report("starting", [], time.monotonic())] * count
+        self.latest = [Report("starting", [], time.monotonic())] * count
         self.stopping = False
 
     def not_ready(self) -> str | None:
@@ -60,7 +60,7 @@ class _Reports:
 
 def supervise(start: Start, expose: Expose) -> int:
     """Blocks until a signal, or until any process ends. Returns the exit status."""
-    reports = _Reports(start.settings.processes)
+    reports = Reports(start.settings.processes)
     with expose(reports.not_ready, reports):
         compile_kernels(start.methods)  # once, so that the processes find the kernels on disk
         on_stop_signals(lambda: setattr(reports, "stopping", True))
@@ -87,7 +87,7 @@ def _spawn(start: Start) -> tuple[Connection, BaseProcess]:
     return ours, child
 
 
-def _relay(pipes: list[Connection], reports: _Reports) -> bool:
+def _relay(pipes: list[Connection], reports: Reports) -> bool:
     """Returns whether it was a process that ended, with nobody having asked."""
     while not reports.stopping:
         ready = wait(pipes, timeout=0.1)
@@ -117,7 +117,7 @@ def _reporting(pipe: Connection, not_ready: Callable[[], str | None], metrics: C
     def report() -> None:
         try:
             while True:
-                pipe.send(_Report(not_ready(), list(metrics.collect()), time.monotonic()))
+                pipe.send(Report(not_ready(), list(metrics.collect()), time.monotonic()))
                 time.sleep(REPORT_SECONDS)
         except OSError:  # the parent is gone, even if it was killed, and must leave no orphans
             os.kill(os.getpid(), signal.SIGTERM)

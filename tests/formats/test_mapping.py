@@ -7,6 +7,7 @@ import pytest
 
 from feedrank.formats.mapping import load_mapping
 from feedrank.messages import BadInput, decode_item, decode_request
+from feedrank.messages.item import withdrawal_in
 from feedrank.rules import RulesError
 
 
@@ -96,3 +97,23 @@ def test_columns_that_do_not_fit_are_refused(candidates, cause):
 def test_a_mapping_is_checked(text, problem):
     with pytest.raises(RulesError, match=problem):
         mapping(text)
+
+
+@pytest.mark.parametrize("fault", ['"\\ud83d"', str(2**70)])
+@pytest.mark.parametrize(("text", "name"), [("{}", "id"), ("items: {fields: {id: video_id}}", "video_id")])
+def test_a_row_that_is_refused_for_one_value_still_withdraws(text, name, fault):
+    row = mapping(text).items(f'{{"{name}": "a", "deleted": true, "title": {fault}}}'.encode(), "json")
+    assert withdrawal_in(*row, 0).id == "a"
+    with pytest.raises(BadInput):
+        decode_item(*row, 0)
+
+
+@pytest.mark.parametrize(
+    ("zone", "dates"),
+    [("America/New_York", {"expires_at": "9999-12-31"}), ("Europe/Oslo", {"published_at": "0001-01-01"})],
+)
+def test_a_databases_first_and_last_dates_are_placed_in_the_zone(zone, dates):
+    row = mapping(f"timezone: {zone}").items(
+        json.dumps({"id": "a", "deleted": True} | dates).encode(), "json"
+    )
+    assert decode_item(*row, 0).fields["deleted"] is True

@@ -9,6 +9,7 @@ from confluent_kafka import TopicPartition
 from typer.testing import CliRunner
 
 from feedrank.cli import app
+from feedrank.state.integrity import PARTS, Condition, Integrity
 from feedrank.state.redis import RedisStore
 from tests.services.redis_setups import Node
 from tests.state.scenario import Feed, feedrank, json_lines
@@ -90,6 +91,17 @@ def test_a_loss_outlasts_restarts_and_other_writers_until_it_is_accepted(client,
         assert feedrank("state", "accept-loss", "--yes", redis_url=node.url).exit_code == 0
         assert ids(ask(client, page("r2"))) == ["a", "b"]
     assert "nothing is lost" in feedrank("state", "accept-loss", redis_url=node.url).stdout
+
+
+def test_a_loss_is_found_even_if_a_new_group_came_to_the_emptied_redis_first(client, node, start, settings):
+    apply_both(client)
+    with start():
+        ask(client, page("r1"))
+    node.ask("FLUSHALL")
+    with closing(RedisStore(node.url)) as store:
+        Integrity(store, settings.namespace).change(lambda _: dict.fromkeys(PARTS, Condition.UNUSED))
+    with start() as worker:
+        assert holds(worker) == ["items", "events"]
 
 
 def test_a_catalogue_that_came_only_from_a_file_is_missed_too(client, node, start, tmp_path):

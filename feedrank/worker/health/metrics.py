@@ -103,7 +103,7 @@ class Metrics:
     def count_refusal(self, record: Record, error: BadInput) -> None:
         self.refused.labels(record.topic.rpartition(".")[2], error.cause).inc()
 
-    def count_wait(self, timestamp_ms: int) -> None:
+    def count_wait(self, timestamp_ms: float) -> None:
         if timestamp_ms >= 0:
             self._wait.observe(max(0.0, time.time() - timestamp_ms / 1000))
 

@@ -111,8 +111,11 @@ class StoreWatch:
         expected = self.history.used
         if self._conditions:  # if nothing but sessions is gone, someone must still look
             expected = frozenset([part for part in PARTS if self.is_used(part)] or PARTS[:1])
-        missing = [part for part in PARTS if part not in found]
-        changes = {part: Condition.EMPTIED if part in expected else Condition.UNUSED for part in missing}
+        changes = {part: Condition.UNUSED for part in PARTS if part not in found}
+        for part in expected:
+            # Whoever came to an emptied store first, such as `feedrank serve`, took it for a new one.
+            if part in changes or (found[part] is Condition.UNUSED and self.is_used(part)):
+                changes[part] = Condition.EMPTIED
         if not self._conditions:  # requests then wait for the replay, as for any backlog
             changes |= dict.fromkeys(self.history.replayed, Condition.WHOLE)
         changes |= {part: Condition.WHOLE for part in self._used if found.get(part) is Condition.UNUSED}

@@ -115,7 +115,17 @@ class Inbox:
         for record in records:
             self.backlogs[record.topic, record.partition].pop()
 
-    def unscanned(self, topic: str, is_wanted: Callable[[bytes | None], bool]) -> list[Record]:
+    def waiting(self, topic: str) -> tuple[int, int]:
+        """How many records have been scanned, and how many have not."""
+        scanned = unscanned = 0
+        for backlog in self._by_topic[topic]:
+            scanned += len(backlog.reread) + len(backlog.gap) + len(backlog.kept) - backlog.unscanned
+            unscanned += backlog.unscanned
+        return scanned, unscanned
+
+    def unscanned(
+        self, topic: str, is_wanted: Callable[[bytes | None], bool] = lambda _: True
+    ) -> list[Record]:
         runs = [backlog.unscanned_messages() for backlog in self._by_topic[topic] if backlog.unscanned]
         return list(_merged([[record_of(each) for each in run if is_wanted(each.value())] for run in runs]))
 

@@ -1,0 +1,1 @@
+"""`feedrank serve`: the service over HTTP."""

@@ -25,7 +25,8 @@ GOALS = [
     {"min": 260, "max_lift": 0.05},
     {"min": 290, "max_lift": 0.1},
     {"min": 330},
-    {"min": 375, "max": "2.4%"},
+    {"min": 382, "max": 600, "max_lift": 5},
+    {"min": 377, "max": 420},
 ]
 
 

@@ -19,6 +19,7 @@ from feedrank.formats.mapping import load_mapping
 from feedrank.ops.releases.following import RulesFollower
 from feedrank.rules import Rules
 from feedrank.service import Options, Service
+from feedrank.service.other_methods import compiling_other_methods
 from feedrank.state.format_version import refuse_other_format
 from feedrank.state.memory import MemoryStore
 from feedrank.state.store import Store
@@ -89,7 +90,7 @@ def serve(start: Start, listener: socket.socket, expose: Expose = own_health) ->
         routes = Routes(loop.jobs, settings, status, metrics, health, spans)
         is_done = stack.enter_context(http_thread(routes, listener, status.stopping))
         service.warm_up()  # calls wait meanwhile, and probes are answered
-        with follower.following(service):
+        with follower.following(service), compiling_other_methods():
             return _run(partial(loop.run, is_done), status, start)
 
 

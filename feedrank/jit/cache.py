@@ -33,6 +33,10 @@ def cache_folder() -> Path:
     return Path(os.environ.get("NUMBA_CACHE_DIR") or user_cache) / "feedrank" / "kernels"
 
 
+def folder_of(package: str) -> Path:
+    return cache_folder() / f"{package}-{_source_digest(package)}"
+
+
 @cache
 def _source_digest(package: str) -> str:
     """Also of the files that hold no kernel, since their constants are compiled in."""
@@ -50,7 +54,7 @@ class KernelCache(caching.NullCache):  # type: ignore[misc]
     def __init__(self, function: Any) -> None:
         package = function.__module__.split(".")[1]
         self._name = f"{function.__module__}.{function.__qualname__}"
-        self._folder = cache_folder() / f"{package}-{_source_digest(package)}"
+        self._folder = folder_of(package)
 
     def load_overload(self, signature: Any, target: Any) -> Any:
         target.refresh()

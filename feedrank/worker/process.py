@@ -16,6 +16,7 @@ from feedrank.formats.registry.errors import RegistryError
 from feedrank.ops.releases.following import RulesFollower
 from feedrank.rules import Rules, RulesError
 from feedrank.service import Options, Service
+from feedrank.service.other_methods import compiling_other_methods
 from feedrank.state.format_version import OtherFormat, refuse_other_format
 from feedrank.state.redis import RedisStore
 from feedrank.state.store import Store, StoreUnavailable
@@ -92,7 +93,7 @@ def serve(start: Start, expose: Expose) -> int:
         with expose(lambda: worker.status.not_ready, metrics.registry):
             report_rules(metrics, service.rules, follower.origin)
             service.warm_up()
-            with follower.following(service):
+            with follower.following(service), compiling_other_methods():
                 return _run(worker, settings)
 
 

@@ -13,7 +13,7 @@ from statistics import fmean
 
 from benchmarks.dsi_squad import SEEDS, Vectors, hold_out, parser_for, read_squad, spread
 from benchmarks.report import print_heading, print_table
-from feedrank.dsi.evaluation import LABELS, Likeness, measure, top_lists
+from feedrank.dsi.evaluation import Likeness, labels, measure, top_lists
 from feedrank.dsi.index import best_rows
 from feedrank.dsi.settings import DEFAULT_CANDIDATES, TrainingSettings
 from feedrank.dsi.training import train
@@ -22,6 +22,7 @@ from feedrank.lab.metrics.intervals import Means
 from feedrank.lab.report.tables import with_interval
 
 RERANKERS = [*product(["mmr"], (0.1, 0.3, 0.4, 0.5)), *product(["dpp"], (0.3, 0.5, 0.7))]
+LABELS = labels()
 PLAIN = "alpha 1"
 CORRELATION = "correlation"
 
@@ -91,7 +92,7 @@ def main() -> None:
     parser = parser_for(__doc__)
     parser.add_argument("--alpha", type=float, nargs="+", default=[0.75, 0.5, 0.25], help="besides 1")
     parser.add_argument("--top-k", type=int, nargs="+", default=[5, 10, 20])
-    parser.add_argument("--epochs", type=int, default=TrainingSettings.epochs)
+    parser.add_argument("--epochs", type=int)
     parser.add_argument("--learning-rate", type=float, default=TrainingSettings.learning_rate)
     parser.add_argument("--random-start", action="store_true")
     parser.add_argument("--validation", action="store_true", help="hold out other questions, for tuning")

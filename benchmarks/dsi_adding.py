@@ -4,19 +4,12 @@ from collections import defaultdict
 
 import numpy as np
 
-from benchmarks.dsi_squad import SEEDS, Vectors, hold_out, parser_for, read_squad, spread
+from benchmarks.dsi_squad import SEEDS, Vectors, hold_out, pairs_within, parser_for, read_squad, spread
 from benchmarks.report import print_heading, print_table
-from feedrank.dsi.data import Pair
 from feedrank.dsi.evaluation import CUTOFF
 from feedrank.dsi.index import best_rows
 from feedrank.dsi.settings import TrainingSettings
 from feedrank.dsi.training import extend, train
-
-
-def part(documents, pairs):
-    """The documents, and their pairs with rows counted within them."""
-    rows = {document.id: row for row, document in enumerate(documents)}
-    return documents, [Pair(query, rows[row]) for query, row in pairs if row in rows]
 
 
 def reciprocal_ranks(index, pairs):
@@ -26,7 +19,9 @@ def reciprocal_ranks(index, pairs):
 
 
 def main() -> None:
-    given = parser_for(__doc__).parse_args()
+    parser = parser_for(__doc__)
+    parser.add_argument("--epochs", type=int)
+    given = parser.parse_args()
     squad = read_squad(given.folder)
     vectors, documents = Vectors(squad, given.cache), squad.documents()
     (training, held_out), new = hold_out(squad.questions), documents[::10]
@@ -34,11 +29,13 @@ def main() -> None:
     is_new, results = np.array([pair.row % 10 == 0 for pair in held_out]), defaultdict(list)
     for alpha in (1, 0.5):
         for seed in SEEDS:
-            settings = TrainingSettings(alpha=alpha, seed=seed)
-            added = extend(train(vectors, *part(old, training), settings), *part(new, training))
+            settings = TrainingSettings(alpha=alpha, seed=seed, epochs=given.epochs)
+            smaller = train(vectors, old, pairs_within(old, training), settings)
+            every_pair = pairs_within(old + new, training)
             for name, index in (
                 ("all at once", train(vectors, documents, training, settings)),
-                ("added", added),
+                ("added", extend(smaller, new, [pair for pair in every_pair if pair.row >= len(old)])),
+                ("added, with the old pairs again", extend(smaller, new, every_pair)),
             ):
                 ranks = reciprocal_ranks(index, held_out)
                 results[f"alpha {alpha}, {name}"].append((ranks[~is_new].mean(), ranks[is_new].mean()))

@@ -50,6 +50,12 @@ def hold_out(questions: list[Pair]) -> tuple[list[Pair], list[Pair]]:
     return [question for question in questions if question not in held], sorted(held, key=lambda q: q.row)
 
 
+def pairs_within(documents: list[Document], pairs: list[Pair]) -> list[Pair]:
+    """The pairs of some of the paragraphs, with rows counted within those."""
+    rows = {document.id: row for row, document in enumerate(documents)}
+    return [Pair(query, rows[row]) for query, row in pairs if row in rows]
+
+
 class Vectors:
     """Stands in for the frozen encoder: every text is encoded once, and kept in a folder."""
 

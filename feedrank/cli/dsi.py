@@ -15,7 +15,13 @@ from feedrank.cli.views.progress import show_progress
 from feedrank.cli.views.terminal import fail, printable
 from feedrank.cli.views.wording import counted
 from feedrank.dsi.errors import DsiError
-from feedrank.dsi.settings import DEFAULT_CANDIDATES, DEFAULT_ENCODER, TrainingSettings
+from feedrank.dsi.settings import (
+    DEFAULT_CANDIDATES,
+    DEFAULT_ENCODER,
+    FEWEST_STEPS,
+    USUAL_EPOCHS,
+    TrainingSettings,
+)
 lazy from feedrank.cli.views.tables import print_table
 lazy from feedrank.dsi import data, report, training
 lazy from feedrank.dsi.data import read_queries
@@ -48,8 +54,12 @@ def train(
     ] = TrainingSettings.top_k,
     seed: Annotated[int, typer.Option(help="Fixes all that is random.")] = TrainingSettings.seed,
     epochs: Annotated[
-        int, typer.Option(help="Passes over the documents and pairs.")
-    ] = TrainingSettings.epochs,
+        int | None,
+        typer.Option(
+            help="Passes over the documents and pairs.",
+            show_default=f"{USUAL_EPOCHS}, or enough for {FEWEST_STEPS} steps",
+        ),
+    ] = None,
     batch_size: Annotated[int, typer.Option(help="Examples in a step.")] = TrainingSettings.batch_size,
     learning_rate: Annotated[
         float, typer.Option(help="Of the linear layer.")
@@ -80,11 +90,11 @@ def add(
     items_out: shared.ItemsOut = None,
     device: shared.Device = "cpu",
 ) -> None:
-    """Add documents to an index. Its encoder and the other documents' rows stay as they are."""
+    """Add documents to an index. Pairs may name old documents too. The encoder stays as it is."""
     with running(index, documents, pairs, outputs=(out, items_out)) as refusals:
         loaded = _load(index, device)
         read = data.read_documents(documents, refusals, loaded.documents)
-        lessons = data.read_pairs(pairs, read, refusals) if pairs else []
+        lessons = data.read_pairs(pairs, loaded.documents + read, refusals) if pairs else []
         _save(training.extend(loaded, read, lessons, _log_progress), out, items_out)
 
 
@@ -121,7 +131,7 @@ def evaluate(
     as_json: AsJson = False,
     device: shared.Device = "cpu",
 ) -> None:
-    """Measure the relevance and the variety of each query's top ten."""
+    """Measure the relevance and the variety of each query's top ten, or of fewer --candidates."""
     if strength is not None and (method == "none" or not 0 <= strength <= 1):
         fail("--strength is from 0 to 1, and needs --method mmr or dpp", status=2)
     with running(pairs) as refusals:

@@ -14,16 +14,22 @@ lazy from feedrank.engine.scoring.scaling import scaled_by_ratio
 lazy from feedrank.selection.diversify import diversify
 
 CUTOFF = 10
-LABELS = {
-    "hits_at_1": "Hits@1",
-    "hits_at_5": "Hits@5",
-    "hits_at_10": "Hits@10",
-    "mrr_at_10": "MRR@10",
-    "rouge_l": "ROUGE-L",
-    "ngram_diversity": "n-gram diversity",
-    "compression_ratio": "compression ratio",
-}
 _MOST_CORRELATED = 2500  # documents, whose pairs number three million
+
+
+def labels(cutoff: int = CUTOFF) -> dict[str, str]:
+    """The measures of lists that are cut at this length."""
+    return {
+        **{f"hits_at_{depth}": f"Hits@{depth}" for depth in _depths(cutoff)},
+        f"mrr_at_{cutoff}": f"MRR@{cutoff}",
+        "rouge_l": "ROUGE-L",
+        "ngram_diversity": "n-gram diversity",
+        "compression_ratio": "compression ratio",
+    }
+
+
+def _depths(cutoff: int) -> list[int]:
+    return sorted({1, min(5, cutoff), cutoff})
 
 
 def answers_by_query(pairs: Iterable[Pair]) -> dict[str, set[int]]:
@@ -45,12 +51,14 @@ def top_lists(
     ]
 
 
-def measure(rows: Sequence[int], answers: Collection[int], texts: Texts) -> dict[str, float | None]:
-    """One list's value for each of LABELS."""
-    reciprocal = reciprocal_rank(list(map(str, rows)), dict.fromkeys(map(str, answers), 1), CUTOFF) or 0
+def measure(
+    rows: Sequence[int], answers: Collection[int], texts: Texts, cutoff: int = CUTOFF
+) -> dict[str, float | None]:
+    """One list's value for each of `labels`."""
+    reciprocal = reciprocal_rank(list(map(str, rows)), dict.fromkeys(map(str, answers), 1), cutoff) or 0
     return {
-        **{f"hits_at_{cutoff}": float(reciprocal >= 1 / cutoff) for cutoff in (1, 5, CUTOFF)},
-        "mrr_at_10": reciprocal,
+        **{f"hits_at_{depth}": float(reciprocal >= 1 / depth) for depth in _depths(cutoff)},
+        f"mrr_at_{cutoff}": reciprocal,
         "rouge_l": texts.homogenisation(rows),
         "ngram_diversity": texts.ngram_diversity(rows),
         "compression_ratio": texts.compression_ratio(rows),

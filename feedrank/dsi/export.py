@@ -8,7 +8,7 @@ import msgspec
 
 from feedrank.dsi.data import Query
 from feedrank.dsi.index import Index, best_rows
-from feedrank.dsi.writing import replacing
+from feedrank.formats.writing import replacing
 from feedrank.messages import MAX_MESSAGE_BYTES
 from feedrank.messages.errors import over_limit
 

@@ -1,6 +1,5 @@
 """Gradient descent on the linear layer's rows, and on the encoder if it is given."""
 
-import math
 from collections.abc import Callable, Iterable, Iterator
 from typing import NamedTuple
 
@@ -51,21 +50,27 @@ def fit_rows(
     examples: Examples,
     settings: TrainingSettings,
     progress: Progress = silently,
-    fixed: Tensor | None = None,
+    trained: Tensor | None = None,
     fine_tuning: FineTuning | None = None,
 ) -> Tensor:
-    """The rows after training from `start`. The `fixed` rows come before them, compete, and never change."""
+    """The rows after training from `start`. Rows whose numbers are not in `trained` compete, but stay."""
     torch.manual_seed(settings.seed)
-    learnt = start.clone().requires_grad_()
+    learnt = (start if trained is None else start[trained]).clone().requires_grad_()
     groups = [{"params": [learnt], "lr": settings.learning_rate}]
     if fine_tuning:
         groups.append({"params": fine_tuning.parameters, "lr": ENCODER_LEARNING_RATE})
     optimizer = torch.optim.Adam(groups, fused=True)
-    steps = settings.epochs * math.ceil(len(examples.targets) / settings.batch_size)
+    count = len(examples.targets)
+    epochs = settings.epochs_for(count, trains_encoder=fine_tuning is not None)
+    steps = epochs * settings.steps_per_epoch(count)
     schedule = torch.optim.lr_scheduler.LinearLR(optimizer, 1.0, 0.0, steps)
-    batches = _batches(len(examples.targets), settings)
+    batches = _batches(count, epochs, settings.batch_size)
+
+    def all_rows() -> Tensor:
+        return learnt if trained is None else start.index_copy(0, trained, learnt)
+
     for _, batch in zip(progress(range(steps), "training"), batches, strict=True):
-        rows = learnt if fixed is None else torch.cat((fixed, learnt))
+        rows = all_rows()
         logits = logits_of(fine_tuning.encode(batch) if fine_tuning else examples.vectors[batch], rows)
         optimizer.zero_grad()
         diversity_loss(logits, examples.targets[batch], rows, settings.alpha, settings.top_k).backward()
@@ -73,9 +78,9 @@ def fit_rows(
         schedule.step()
     if not learnt.isfinite().all():
         raise DsiError("training gave numbers that are not finite: check the encoder and the learning rate")
-    return learnt.detach()
+    return all_rows().detach()
 
 
-def _batches(count: int, settings: TrainingSettings) -> Iterator[Tensor]:
-    for _ in range(settings.epochs):
-        yield from torch.randperm(count).split(settings.batch_size)
+def _batches(count: int, epochs: int, batch_size: int) -> Iterator[Tensor]:
+    for _ in range(epochs):
+        yield from torch.randperm(count).split(batch_size)

@@ -16,9 +16,9 @@ from feedrank.dsi.errors import DsiError
 from feedrank.dsi.fitting import Examples
 from feedrank.dsi.index import Index
 from feedrank.dsi.settings import TrainingSettings
-from feedrank.dsi.writing import replacing
+from feedrank.formats.writing import replacing
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2  # in format 1, `epochs` is always a number
 VERSION_KEY = "feedrank_dsi_format"
 _ENCODER = "encoder."
 

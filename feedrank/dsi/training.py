@@ -15,7 +15,7 @@ from feedrank.dsi.settings import TrainingSettings
 from feedrank.ops.progress import Progress, silently
 
 _REMEMBERED_PER_DOCUMENT = 4
-_RIVALS_PER_NEW_DOCUMENT = 64
+_RIVALS_PER_VECTOR = 64
 
 
 def train(
@@ -39,32 +39,38 @@ def train(
         examples = _encoded(encoder, lessons, progress)
     else:
         rows = fit_rows(start, examples, settings, progress)
-    embeddings = examples.vectors[: len(documents)]
-    return Index(encoder, documents, rows, embeddings, _remembered(examples, len(documents)), settings)
+    embeddings, queries = _split(examples, len(documents))
+    return Index(encoder, documents, rows, embeddings, _remembered(queries), settings)
 
 
 def extend(
     index: Index, documents: list[Document], pairs: Sequence[Pair], progress: Progress = silently
 ) -> Index:
-    """The index with `documents` added. Only their rows are trained. The pairs' rows count within them."""
-    own = _encoded(index.encoder, _lessons(documents, pairs), progress)
-    embeddings = own.vectors[: len(documents)]
-    own = own._replace(targets=own.targets + len(index.documents))
-    examples = own.followed_by(_rivals(index, embeddings))
-    start = starting_rows(embeddings, index.settings)
-    rows = fit_rows(start, examples, index.settings, progress, fixed=index.rows)
+    """The index with `documents` added. The pairs' rows count through the old documents and then these.
+
+    The new rows are trained, and an old one only if a pair names it and does not find it first yet.
+    """
+    first = len(index.documents)
+    given = _encoded(index.encoder, _lessons(documents, pairs, first), progress)
+    embeddings, queries = _split(given, len(documents))
+    missed = _missed(index, queries.at(queries.targets < first))
+    retrained, added = missed.targets.unique(), given.targets[: len(documents)]
+    # A retrained row moves toward its missed queries, so it threatens the examples near those too.
+    rivals = _rivals(index, torch.cat((embeddings, index.embeddings[retrained], missed.vectors)), retrained)
+    start = torch.cat((index.rows, starting_rows(embeddings, index.settings)))
+    trained = torch.cat((retrained, added))
     return replace(
         index,
         documents=index.documents + documents,
-        rows=torch.cat((index.rows, rows)),
+        rows=fit_rows(start, given.followed_by(rivals), index.settings, progress, trained),
         embeddings=torch.cat((index.embeddings, embeddings)),
-        remembered=index.remembered.followed_by(_remembered(own, len(documents))),
+        remembered=_remembered(queries.followed_by(index.remembered)),
     )
 
 
-def _lessons(documents: Sequence[Document], pairs: Sequence[Pair]) -> list[Pair]:
+def _lessons(documents: Sequence[Document], pairs: Sequence[Pair], first_row: int = 0) -> list[Pair]:
     """Each document's text is a query for itself, so that one without pairs is found too."""
-    return [*(Pair(document.text, row) for row, document in enumerate(documents)), *pairs]
+    return [*(Pair(document.text, row) for row, document in enumerate(documents, first_row)), *pairs]
 
 
 def _encoded(encoder: Encoder, lessons: Sequence[Pair], progress: Progress) -> Examples:
@@ -72,19 +78,34 @@ def _encoded(encoder: Encoder, lessons: Sequence[Pair], progress: Progress) -> E
     return Examples(vectors, torch.tensor([lesson.row for lesson in lessons], device=vectors.device))
 
 
-def _remembered(examples: Examples, documents: int) -> Examples:
-    """The first few queries for each row. They follow the documents' own texts."""
+def _split(lessons: Examples, documents: int) -> tuple[Tensor, Examples]:
+    """(the documents' own vectors, the queries that follow them)"""
+    return lessons.vectors[:documents], Examples(lessons.vectors[documents:], lessons.targets[documents:])
+
+
+def _remembered(queries: Examples) -> Examples:
+    """The first few for each row."""
     counts, kept = Counter[int](), []
-    for place, row in enumerate(examples.targets[documents:].tolist(), documents):
+    for place, row in enumerate(queries.targets.tolist()):
         counts[row] += 1
         if counts[row] <= _REMEMBERED_PER_DOCUMENT:
             kept.append(place)
-    return examples.at(torch.tensor(kept, dtype=torch.int64))
+    return queries.at(torch.tensor(kept, dtype=torch.int64))
 
 
-def _rivals(index: Index, newcomers: Tensor) -> Examples:
-    """The old examples most like the new documents. Without them, new rows would grow to win every query."""
+def _missed(index: Index, queries: Examples) -> Examples:
+    """Those for which the index puts another document first."""
+    found = torch.from_numpy(best_rows(queries.vectors, index.rows, 1).rows[:, 0])
+    return queries.at(found != queries.targets.cpu())
+
+
+def _rivals(index: Index, vectors: Tensor, retrained: Tensor) -> Examples:
+    """The old examples most like the vectors, and those of the retrained rows.
+
+    Without them, the trained rows would grow to win every query.
+    """
     texts = Examples(index.embeddings, torch.arange(len(index.documents), device=index.rows.device))
     old = texts.followed_by(index.remembered)
-    nearest = best_rows(newcomers, old.vectors, _RIVALS_PER_NEW_DOCUMENT).rows
-    return old.at(torch.from_numpy(nearest).unique())
+    is_kept = torch.isin(old.targets, retrained).cpu()
+    is_kept[torch.from_numpy(best_rows(vectors, old.vectors, _RIVALS_PER_VECTOR).rows).flatten()] = True
+    return old.at(is_kept)

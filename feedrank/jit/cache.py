@@ -25,7 +25,7 @@ from feedrank.jit.cpu import portable_cpu
 
 _ROOT = Path(__file__).parent.parent
 # The layers that hold kernels, from the bottom. A kernel reaches only its own and those below.
-_LAYERS = ("jit", "messages", "selection", "rules", "engine", "state")
+_LAYERS = ("jit", "messages", "selection", "rules", "engine", "state", "intents")
 
 
 def cache_folder() -> Path:

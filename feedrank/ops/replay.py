@@ -101,11 +101,15 @@ class Replay:
         turns: Iterable[ReplayedRequest],
         apply_events: Callable[[Sequence[Event]], list[BadInput | None]],
     ) -> Iterator[ReplayedRequest]:
-        """Each turn, once the events up to its time are applied. One without a time counts from the start."""
+        """Each turn, once the events up to its time are applied. One without a time counts from the start.
+
+        A request has its query's intents by then, so that all who replay or measure it see the same.
+        """
         waiting = deque(self.events)
         for turn in turns:
             if isinstance(turn.request, Request):
                 apply_all(_due(waiting, turn.request.now), apply_events, self._on_refusal)
+                turn = turn._replace(request=self.service.with_intents(turn.request))
             yield turn
 
 

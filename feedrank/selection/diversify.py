@@ -33,8 +33,8 @@ def diversify(
     """The indices of up to `k` rows of `embeddings`, in the order picked. No argument is changed.
 
     Relevance is taken as given; a candidate whose relevance is not finite is never picked. `xquad`,
-    `proportional` and `coverage` need `topics`, a matrix of weights in 0..1 with a row for each candidate,
-    and take `intents`, a weight for each of its columns. Raises ValueError.
+    `proportional`, `calibrated` and `coverage` need `topics`, a matrix of weights in 0..1 with a row for each
+    candidate, and take `intents`, a weight for each of its columns. Raises ValueError.
     """
     matrix, scores, k = np.asarray(embeddings), np.asarray(relevance, np.float64, "C"), operator.index(k)
     method, count = method.lower(), scores.size

@@ -12,8 +12,10 @@ import msgspec
 
 from feedrank.messages import BadInput, Format, decode_event, decode_item, decode_request, pack
 from feedrank.rules import Rules, load_rules, rules_from_mapping
+from feedrank.service.options import Options
 from feedrank.service.service import Service
 from feedrank.state.memory import MemoryStore
+lazy from feedrank.intents.watching import WatchedModel
 
 type Message = Mapping[str, Any]
 _AT_ONCE = 2000
@@ -22,7 +24,9 @@ _AT_ONCE = 2000
 class Reranker:
     """`rules` is the path of a YAML file, a mapping of the same shape, or None for the default rules.
 
-    Raises RulesError. Messages have the fields that they have on Kafka. Threads may share one Reranker.
+    `intents` is the path of a model from `feedrank intents train`, which is read again when it changes.
+    Raises RulesError and IntentsError. Messages have the fields that they have on Kafka. Threads may share
+    one Reranker.
     """
 
     def __init__(
@@ -30,12 +34,14 @@ class Reranker:
         rules: str | os.PathLike[str] | Message | Rules | None = None,
         items: Iterable[Message] = (),
         events: Iterable[Message] = (),
+        intents: str | os.PathLike[str] | None = None,
     ) -> None:
         if isinstance(rules, Mapping):
             rules = rules_from_mapping(rules)
         elif not isinstance(rules, Rules):
             rules = load_rules(None if rules is None else Path(rules))
-        self._service, self._lock = Service(MemoryStore(), rules), threading.Lock()
+        options = Options(intents=None if intents is None else WatchedModel(Path(intents)))
+        self._service, self._lock = Service(MemoryStore(), rules, options), threading.Lock()
         self.add_items(items)
         self.add_events(events)
 

@@ -3,6 +3,7 @@
 import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
+from dataclasses import replace
 from itertools import chain
 
 from feedrank.engine.rerank import Result
@@ -77,18 +78,28 @@ class Service:
     def rerank(self, requests: Sequence[Request], plan: Plan | None = None) -> list[Answer | BadInput]:
         """Each request sees what the earlier ones recorded. A slate is stored before it is returned."""
         clock = self._present(request.history_time for request in requests)
+        if self.options.intents:
+            requests = list(map(self.with_intents, requests))
         return [each for part in _parts(requests) for each in self._answers(part, clock, plan)]
 
     def preview(self, request: Request, plan: Plan | None = None) -> Result | None:
         """What the request would get now, under `plan` or else its own. None if it would be refused."""
         (answer,) = RequestBatch(
-            self._setup, [request], self._present([request.history_time]), plan
+            self._setup, [self.with_intents(request)], self._present([request.history_time]), plan
         ).previews()
         return None if isinstance(answer, BadInput) else answer.result
 
     def rerank_degraded(self, requests: Sequence[Request]) -> list[Answer | BadInput]:
         """For when the store is away. Mutes, history and recent item changes are unknown; slates say so."""
-        return RequestBatch(self._setup, requests, self._clock()).degraded_answers()
+        return RequestBatch(
+            self._setup, list(map(self.with_intents, requests)), self._clock()
+        ).degraded_answers()
+
+    def with_intents(self, request: Request) -> Request:
+        """The request as it is served: with its query's intents, unless it brings its own."""
+        if not (self.options.intents and request.query) or request.intents:
+            return request
+        return replace(request, intents=self.options.intents(request.query))
 
     def apply_events(self, events: Sequence[Event], counts_items: bool = True) -> list[BadInput | None]:
         """To their users, and then to the items' counts. No event that could be decoded is refused."""

@@ -4,7 +4,7 @@ import pytest
 
 from feedrank.dsi.data import Document, Pair, Query, read_documents, read_pairs, read_queries
 from feedrank.dsi.errors import DsiError
-from feedrank.dsi.writing import replacing
+from feedrank.formats.writing import UnwritableFile, replacing
 from tests.dsi.corpus import write_lines
 
 
@@ -62,7 +62,7 @@ def test_an_empty_file_is_an_error(tmp_path):
 def test_a_failed_write_keeps_the_old_file(tmp_path):
     file = tmp_path / "index"
     file.write_text("old")
-    with pytest.raises(DsiError, match="No space"), replacing(file) as draft:
+    with pytest.raises(UnwritableFile, match="No space"), replacing(file) as draft:
         draft.write_text("half")
         raise OSError(28, "No space left on device")
     assert list(tmp_path.iterdir()) == [file] and file.read_text() == "old"

@@ -65,6 +65,18 @@ def _seats(topics, intents, picks, taken):
     return claims / (np.delete(claims, taken).max() or np.inf)
 
 
+def divergence(topics, intents, picks):
+    """Steck's KL from the intents to the picks' mix of topics, with his smoothing of 0.01."""
+    rows, wanted = topics[picks], intents >= 1e-12
+    mix = (rows / np.maximum(1e-300, rows.sum(axis=1, keepdims=True))).sum(axis=0) / max(1, len(picks))
+    return np.sum(intents[wanted] * np.log(intents[wanted] / (0.99 * mix + 0.01 * intents)[wanted]))
+
+
+def _calibration(p, picks):
+    after = [divergence(p.topics, p.intents, [*picks, index]) for index in range(len(p.relevance))]
+    return divergence(p.topics, p.intents, picks) - np.array(after)
+
+
 def _coverage(p, picks):
     has, counts = p.topics > 0, (p.topics[picks] > 0).sum(axis=0)
     return (
@@ -99,6 +111,7 @@ def _terms(method, p, picks, taken):
     from_topics = {
         "xquad": lambda: _xquad(p, picks),
         "proportional": lambda: _seats(p.topics, p.intents, picks, taken),
+        "calibrated": lambda: _calibration(p, picks),
         "coverage": lambda: _coverage(p, picks),
     }
     if method in from_topics:

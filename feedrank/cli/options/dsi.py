@@ -13,6 +13,7 @@ from feedrank.cli.options.inputs import Refusals, reading
 from feedrank.cli.options.outputs import refuse_overwriting, writable
 from feedrank.cli.views.terminal import fail
 from feedrank.dsi.errors import DsiError
+lazy from feedrank.formats.writing import UnwritableFile
 
 EXTRA = ("torch", "transformers", "tokenizers", "safetensors", "rapidfuzz", "scipy")
 _PAIRS = 'Lines like {"query": "...", "document_id": "a"}.'
@@ -51,5 +52,5 @@ def running(*inputs: Path | None, outputs: tuple[Path | None, ...] = ()) -> Iter
     with reading(*inputs) as refusals:
         try:
             yield refusals
-        except DsiError as error:
+        except (DsiError, UnwritableFile) as error:
             fail(str(error))

@@ -1,4 +1,5 @@
 import json
+import re
 import subprocess
 import sys
 
@@ -70,6 +71,26 @@ def test_evaluate(tmp_path):
     assert (report["queries"], report["documents"]) == (4, 8)
     assert [report["measures"][name]["value"] for name in ("hits_at_1", "hits_at_10")] == [0.5, 1]
     assert "compression ratio" in run("dsi", "evaluate", "index", "half", "--method", "mmr").stdout
+
+
+@pytest.mark.parametrize(
+    ("candidates", "shown"),
+    [(1, "Hits@1 MRR@1"), (3, "Hits@1 Hits@3 MRR@3"), (7, "Hits@1 Hits@5 Hits@7 MRR@7")],
+)
+def test_evaluate_measures_no_deeper_than_its_candidates(candidates, shown):
+    command = "dsi", "evaluate", "index", "pairs", "--candidates", candidates
+    assert re.findall(r"\w+@\d+", run(*command).stdout) == shown.split()
+    names = json.loads(run(*command, "--json").stdout)["measures"]
+    assert [name for name in names if "_at_" in name] == shown.lower().replace("@", "_at_").split()
+
+
+def test_add_takes_pairs_for_old_and_new_documents(tmp_path):
+    write_lines(tmp_path / "new", [{"id": 9, "text": "oars in the oven"}])
+    taught = [{"query": "hot wind", "document_id": 9}, {"query": "spring knife", "document_id": "anchor"}]
+    write_lines(tmp_path / "more", [*PAIRS, *taught])
+    run("dsi", "add", "index", "new", "--pairs", "more", "--out", "larger")
+    report = json.loads(run("dsi", "evaluate", "larger", "more", "--json").stdout)
+    assert (report["queries"], report["measures"]["hits_at_1"]["value"]) == (10, 1)
 
 
 def test_the_default_encoder_by_name_finds_an_added_document_by_meaning(tmp_path):

@@ -64,10 +64,29 @@ def test_a_saved_index_keeps_its_encoder_as_trained(encoder, fine_tune, tmp_path
 
 def test_added_documents_are_found_and_leave_the_rest_alone(encoder):
     old = train(encoder, DOCUMENTS[:6], PAIRS[:6], SETTINGS)
-    grown = extend(old, DOCUMENTS[6:], [Pair(query, row - 6) for query, row in PAIRS[6:]])
+    grown = extend(old, DOCUMENTS[6:], PAIRS[6:])
     assert torch.equal(grown.rows[:6], old.rows)
     assert top(grown)[:, 0].tolist() == [*range(8)]
-    assert grown.remembered.targets.tolist() == [*range(8)]
+    assert sorted(grown.remembered.targets.tolist()) == [*range(8)]
+
+
+def test_a_pair_for_an_old_document_trains_its_row_only_if_the_index_misses_it(encoder):
+    old = train(encoder, DOCUMENTS[:6], PAIRS[:5], SETTINGS)
+    assert top(old)[5, 0] != 5
+    grown = extend(old, DOCUMENTS[6:], PAIRS)
+    assert top(grown)[:, 0].tolist() == [*range(8)]
+    assert torch.equal(grown.rows[:5], old.rows[:5])
+
+
+def test_a_small_collection_gets_as_many_steps_as_a_large_one(encoder):
+    steps = {}
+
+    def progress(each, what):
+        steps[what] = len(each)
+        return each
+
+    train(encoder, DOCUMENTS, PAIRS, TrainingSettings(), progress)
+    assert steps["training"] == 420
 
 
 def test_a_newer_foreign_or_cut_file_is_refused(encoder, encoder_folder, tmp_path):

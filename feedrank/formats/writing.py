@@ -5,17 +5,21 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from feedrank.dsi.errors import DsiError
+
+class UnwritableFile(Exception):
+    """The text names the file and the cause."""
 
 
 @contextmanager
 def replacing(path: Path) -> Iterator[Path]:
-    """Gives the path to write to."""
+    """Gives the path to write to. Raises UnwritableFile."""
     draft = path.with_name(f".{os.getpid()}.{path.name}")
     try:
         yield draft
+        with draft.open("r+b") as written:
+            os.fsync(written)
         draft.replace(path)
     except OSError as error:
-        raise DsiError(f"{path} cannot be written: {error.strerror or error}") from None
+        raise UnwritableFile(f"{path} cannot be written: {error.strerror or error}") from None
     finally:
         draft.unlink(missing_ok=True)

@@ -14,18 +14,25 @@ INSTALL := $(BIN)/python -m pip install --quiet --constraint constraints.txt --e
 # One thread each, and OpenBLAS free to choose its fastest kernel, so that the baselines run at their best.
 BENCH := env -u OPENBLAS_CORETYPE -u OPENBLAS_L2_SIZE \
 	OPENBLAS_NUM_THREADS=1 OMP_NUM_THREADS=1 VECLIB_MAXIMUM_THREADS=1 NUMBA_NUM_THREADS=1 $(BIN)/python -m
-BENCHMARKS := $(addprefix bench-,real_traffic cpu latency diversify features ingestion history files formats_on_kafka serving pace max_loss memory commands limits start)
+BENCHMARKS := $(addprefix bench-,real_traffic cpu latency diversify features ingestion history files formats_on_kafka serving console pace max_loss memory commands limits start)
 
-.PHONY: demo test test-fast test-dsi bench-dsi lint services chaos soak bench $(BENCHMARKS) constraints
+.PHONY: demo console console-assets test test-fast test-dsi bench-dsi lint services chaos soak bench $(BENCHMARKS) constraints
 .NOTPARALLEL:
 
 demo: $(VENV)/.product
 	$(BIN)/feedrank demo
 
+console: $(VENV)/.product
+	$(BIN)/feedrank console --demo
+
+# Needs Node.js 26. The result is committed, so installing needs none.
+console-assets:
+	node feedrank/console/bundle/build.mjs
+
 test: $(VENV)/.tools
 	$(BIN)/python -m pytest $(ARGS)
 
-FAST := $(addprefix tests/,api cli engine formats lab messages ops rules selection service state test_docs.py)
+FAST := $(addprefix tests/,api cli engine formats intents lab messages ops rules selection service state test_docs.py)
 
 test-fast: $(VENV)/.tools
 	$(BIN)/python -m pytest $(FAST) --ignore tests/state/redis -m 'not slow' $(ARGS)

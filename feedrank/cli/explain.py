@@ -6,6 +6,7 @@ from typing import Annotated
 import typer
 
 from feedrank.cli.options.inputs import Events, Items, MappingOption, Requests, RulesFile, reading
+from feedrank.cli.options.intents import IntentsOption
 from feedrank.cli.options.moments import read_moment
 from feedrank.cli.views.progress import show_progress
 from feedrank.cli.views.terminal import fail
@@ -35,6 +36,7 @@ def explain(
     events: Events = None,
     mapping: MappingOption = None,
     as_json: Annotated[bool, typer.Option("--json", help="Print the explained slate as JSON.")] = False,
+    intents: IntentsOption = None,
 ) -> None:
     """Show why each item of a slate is where it is, and why the others are absent."""
     with reading(requests, items, events) as refusals:

@@ -8,6 +8,7 @@ from typing import Annotated
 import typer
 
 from feedrank.cli.options.inputs import Events, Items, MappingOption, Requests, RulesFile, reading
+from feedrank.cli.options.intents import IntentsOption
 from feedrank.cli.options.outputs import refuse_overwriting, writable
 from feedrank.cli.views.progress import show_progress
 from feedrank.cli.views.terminal import fail
@@ -36,6 +37,7 @@ def rerank(
     events: Events = None,
     mapping: MappingOption = None,
     output: Output = None,
+    intents: IntentsOption = None,
 ) -> None:
     """Rerank a file of requests, with no server. Gives one slate for each, in the file's order."""
     if output and ending_of(output) not in ENDINGS:

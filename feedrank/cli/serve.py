@@ -7,6 +7,7 @@ from typing import Annotated, Any
 import typer
 
 from feedrank.cli.options.connections import Namespace, read_settings, service_options
+from feedrank.cli.options.intents import IntentsOption
 from feedrank.cli.views.terminal import fail
 lazy from feedrank.api import process
 lazy from feedrank.api.access import allowed_address, listen
@@ -46,6 +47,7 @@ def serve(
     keep_sample: Annotated[
         bool | None, _option("Keep a few requests in Redis, with no ids, to try rules on.", "on")
     ] = None,
+    intents: IntentsOption = None,
 ) -> None:
     """Serve slates over HTTP. Each option is also a variable, such as FEEDRANK_REDIS_URL."""
     exit_on_stop_signals()

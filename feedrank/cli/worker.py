@@ -15,6 +15,7 @@ from feedrank.cli.options.connections import (
     read_settings,
     service_options,
 )
+from feedrank.cli.options.intents import IntentsOption
 from feedrank.cli.views.terminal import fail
 lazy from feedrank.worker import WorkerSettings, process
 lazy from feedrank.worker.health.endpoints import endpoints
@@ -70,6 +71,7 @@ def worker(
     ] = None,
     http_host: Annotated[str | None, _option("Where health and metrics listen.", "127.0.0.1")] = None,
     http_port: Annotated[int | None, _option("Their port.", "any free port")] = None,
+    intents: IntentsOption = None,
 ) -> None:
     """Serve slates from Kafka. Each option is also a variable, such as FEEDRANK_BROKERS."""
     exit_on_stop_signals()

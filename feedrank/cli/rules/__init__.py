@@ -11,6 +11,7 @@ import typer
 
 from feedrank.cli.options.connections import Namespace, connected_store, store_settings
 from feedrank.cli.options.inputs import Events, Items, MappingOption, reading
+from feedrank.cli.options.intents import IntentsOption
 from feedrank.cli.rules import releases
 from feedrank.cli.rules.guard import SampleRequests, Strict, review
 from feedrank.cli.rules.pace import pace
@@ -19,6 +20,7 @@ from feedrank.cli.views.review import show_warnings
 from feedrank.cli.views.terminal import fail, printable
 from feedrank.cli.views.wording import counted
 lazy from feedrank.cli.views.rules import summary
+lazy from feedrank.ops.releases.fleet import unused
 lazy from feedrank.ops.releases.publishing import Publisher
 lazy from feedrank.ops.review.live_data import LiveData
 lazy from feedrank.ops.review.review import Data
@@ -44,6 +46,7 @@ def check(
         str | None, typer.Option(help="Check against the live catalogue, rules and requests.")
     ] = None,
     namespace: Namespace = None,
+    intents: IntentsOption = None,
 ) -> None:
     """Print every problem, or what the rules do and what looks suspect. With data, what they change."""
     if events and not requests:
@@ -64,8 +67,8 @@ def check(
                 store = stack.enter_context(connected_store(settings, writes=False))
                 keys = Keys(settings.namespace)
                 publisher, live = Publisher(Releases(store, keys)), LiveData(store, keys)
-                if unused := releases.unused(store, settings.namespace):
-                    typer.secho(f"warning: {unused}", fg="yellow")
+                if warning := unused(store, settings.namespace):
+                    typer.secho(f"warning: {warning}", fg="yellow")
                     faults.append("an unused namespace")
             refusals = stack.enter_context(reading(requests, items, events))
             for rules in checked:

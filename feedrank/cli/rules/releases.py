@@ -13,12 +13,15 @@ lazy import socket
 import typer
 
 from feedrank.cli.options.connections import Namespace, RedisUrl, connected_store, store_settings
-from feedrank.cli.options.inputs import Events, Items, reading
-from feedrank.cli.rules.guard import SampleRequests, Strict, ask, review
+from feedrank.cli.options.inputs import Events, Items, MappingOption, reading
+from feedrank.cli.options.intents import IntentsOption
+from feedrank.cli.rules.guard import SampleRequests, Strict, ask
 from feedrank.cli.rules.test import report_tests
+from feedrank.cli.views.progress import show_progress
+from feedrank.cli.views.review import show_verdict
 from feedrank.cli.views.terminal import fail, printable
 lazy from feedrank.cli.views.releases import describe, report_workers, show_changes, show_history
-lazy from feedrank.ops.releases.lineage import doubt_about
+lazy from feedrank.ops.releases.fleet import Fleet
 lazy from feedrank.ops.releases.publishing import Draft, NotPublished, Publisher
 lazy from feedrank.ops.review.live_data import LiveData
 lazy from feedrank.ops.review.review import Data
@@ -26,11 +29,8 @@ lazy from feedrank.ops.rule_tests.files import run_test_text, tests_beside
 lazy from feedrank.rules import RulesError, parse_rules
 lazy from feedrank.rules.lists import write_lists
 lazy from feedrank.rules.loader import read_text
-lazy from feedrank.state.format_version import FormatCheck, format_key
-lazy from feedrank.state.keys import Keys
 lazy from feedrank.state.redis import RedisStore
-lazy from feedrank.state.releases import Release, Releases
-lazy from feedrank.state.worker_registry import WorkerRegistry
+lazy from feedrank.state.releases import Release
 
 Author = Annotated[
     str | None, typer.Option(help="Who you are.", envvar="FEEDRANK_AUTHOR", show_default="login@host")
@@ -91,6 +91,8 @@ def publish(
     wait: Wait = _WAIT_SECONDS,
     redis_url: RedisUrl = None,
     namespace: Namespace = None,
+    mapping: MappingOption = None,
+    intents: IntentsOption = None,
 ) -> None:
     """Check, test and try a file, then make it live on every worker that runs without --rules."""
 
@@ -120,6 +122,8 @@ def rollback(
     wait: Wait = _WAIT_SECONDS,
     redis_url: RedisUrl = None,
     namespace: Namespace = None,
+    mapping: MappingOption = None,
+    intents: IntentsOption = None,
 ) -> None:
     """Publish earlier rules again, whole. Each rollback goes one further back."""
     _release(
@@ -143,6 +147,8 @@ def revert(
     wait: Wait = _WAIT_SECONDS,
     redis_url: RedisUrl = None,
     namespace: Namespace = None,
+    mapping: MappingOption = None,
+    intents: IntentsOption = None,
 ) -> None:
     """Undo one release's change, and keep those that came after it."""
     context.params["note"] = note or f"Revert release {number}"
@@ -175,27 +181,12 @@ def history(
         typer.echo("\n".join(map(printable, text.split("\n"))) if sys.stdout.isatty() else text, nl=False)
 
 
-def unused(store: RedisStore, namespace: str) -> str | None:
-    """In words, if it is. A typo in the namespace or the address would publish to nobody."""
-    is_used = store.read([format_key(namespace)]) != [None]
-    return None if is_used else f"nothing has ever used the namespace {namespace} in this Redis"
-
-
-class _Fleet:
-    def __init__(self, store: RedisStore, namespace: str) -> None:
-        self.store, self.namespace, self.keys = store, namespace, Keys(namespace)
-        self.publisher, self.registry = (
-            Publisher(Releases(store, self.keys)),
-            WorkerRegistry(store, self.keys),
-        )
-
-
 @contextmanager
-def _fleet(redis_url: str | None, namespace: str | None) -> Iterator[_Fleet]:
+def _fleet(redis_url: str | None, namespace: str | None) -> Iterator[Fleet]:
     settings = store_settings(redis_url, namespace)
     with connected_store(settings, writes=False) as store:
         try:
-            yield _Fleet(store, settings.namespace)
+            yield Fleet(store, settings.namespace)
         except (RulesError, NotPublished, OSError) as error:
             fail(str(error))
 
@@ -214,34 +205,32 @@ def _release(
             report_tests(
                 [partial(run_test_text, draft.tests, tests_name or "the live release's tests", draft.rules)]
             )
-        release, _ = publisher.next_release(draft, author)
-        if (
-            live
-            and (live.text, live.lists, live.tests) == (release.text, release.lists, release.tests)
-            and not draft.restores
-        ):
+        if live and fleet.already_serves(draft):
             typer.echo(f"already live: {describe(live)}")
-        elif not _is_cleared(draft, release, fleet, chosen):
+        elif not _is_cleared(draft, author, fleet, chosen):
             typer.echo("nothing was published, since this is a dry run")
             return
         else:
-            FormatCheck(fleet.store, fleet.namespace).check()
-            live = publisher.publish(draft, author, chosen.note)
+            live = fleet.publish(draft, author, chosen.note)
             typer.echo(f"published {describe(live)}")
         report_workers(fleet.registry, live, 0 if chosen.dry_run else chosen.wait)
 
 
-def _is_cleared(draft: Draft, release: Release, fleet: _Fleet, chosen: _Choices) -> bool:
+def _is_cleared(draft: Draft, author: str, fleet: Fleet, chosen: _Choices) -> bool:
     """False for a dry run. Ends the command with status 1 if the release must not go live."""
-    show_changes(fleet.publisher.live, release)
-    data = Data(chosen.requests, chosen.items, chosen.events, LiveData(fleet.store, fleet.keys))
+    live, store = fleet.publisher.live, fleet.store
+    show_changes(live, fleet.publisher.next_release(draft, author)[0])
+    assert isinstance(store, RedisStore)
+    data = Data(chosen.requests, chosen.items, chosen.events, LiveData(store, fleet.keys))
     with reading(chosen.requests, chosen.items, chosen.events) as refusals:
-        faults, questions = review(draft.rules, fleet.publisher, data, refusals, probes=False)
+        verdict, stale = fleet.clear(
+            draft, author, data, refusals, show_progress, chosen.replaces is not None
+        )
+        show_verdict(verdict)
         refusals.count = 0  # they are listed, and a bad line in a sample is no reason to hold a takedown up
-    if draft.origin and chosen.replaces is None:
-        questions += _questions_of_lineage(release, fleet.publisher.history())
-    if problem := unused(fleet.store, fleet.namespace):
-        faults, questions = [*faults, problem], [*questions, problem]
+    if live and stale:
+        _refuse_stale_copy(live, stale.likeness)
+    faults, questions = verdict.faults, verdict.questions
     if faults and chosen.strict:
         fail(f"not published: {', '.join(faults)}")
     if questions and chosen.dry_run:
@@ -251,20 +240,11 @@ def _is_cleared(draft: Draft, release: Release, fleet: _Fleet, chosen: _Choices)
     return not chosen.dry_run
 
 
-def _questions_of_lineage(release: Release, history: list[Release]) -> list[str]:
-    """A copy from before someone's change would silently undo it, so no yes lets it through."""
-    if (doubt := doubt_about(release, history)) is None:
-        return []
-    number = history[0].number
-    likeness = (
-        f"looks like a copy of release {doubt.source.number}" if doubt.source else "was not made from it"
-    )
-    if doubt.is_same_file:
-        return [f"the file {likeness}, and undoes what release {number} changed"]
+def _refuse_stale_copy(live: Release, likeness: str) -> None:
     fail(
-        f"not published: the live release {number} is by {history[0].author}, and the file {likeness}.\n"
-        f"Start from the live one: feedrank rules history --show {number}\n"
-        f"Or, if the changes above are all meant, add --replaces {number}"
+        f"not published: the live release {live.number} is by {live.author}, and the file {likeness}.\n"
+        f"Start from the live one: feedrank rules history --show {live.number}\n"
+        f"Or, if the changes above are all meant, add --replaces {live.number}"
     )
 
 

@@ -7,6 +7,7 @@ from typing import Annotated
 
 import typer
 
+from feedrank.cli.options.intents import IntentsOption
 from feedrank.cli.views.terminal import fail, printable
 from feedrank.cli.views.wording import counted
 lazy from feedrank.ops.errors import NotFound
@@ -22,6 +23,7 @@ def run_tests(
     rules: Annotated[
         Path | None, typer.Option(help="The rules to test.", show_default="NAME.yaml, for NAME.test.yaml")
     ] = None,
+    intents: IntentsOption = None,
 ) -> None:
     """Run tests written in YAML, with no server. Exits 1 if any fails."""
     try:

@@ -37,11 +37,11 @@ def find_request(path: Path, request_id: str | None, number: int | None, progres
             owners.add(each.visitor or request.owner)
     turns = in_file_order(held or read_lines(path, "requests"))
     return FoundRequest(
-        line, [t.line for t in turns if isinstance(t.request, Request) and _is_among(t.request, owners)]
+        line, [t.line for t in turns if isinstance(t.request, Request) and is_among(t.request, owners)]
     )
 
 
-def _is_among(request: Request, owners: set[str]) -> bool:
+def is_among(request: Request, owners: set[str]) -> bool:
     """Another user in one of these sessions counts too, who may have taken over what its visitor did."""
     return request.owner in owners or request.visitor in owners
 
@@ -51,13 +51,20 @@ def replay_up_to(replay: Replay, found: FoundRequest, at: float | None) -> Reque
     turns = list(replay.schedule(found.visits))
     own = next(index for index, turn in enumerate(turns) if turn.line.number == found.line.number)
     *earlier, request = [turn.request for turn in turns[: own + 1] if isinstance(turn.request, Request)]
+    return serve_earlier(replay, earlier, request, found.line, at)
+
+
+def serve_earlier(
+    replay: Replay, earlier: list[Request], request: Request, line: Line, at: float | None
+) -> Request:
+    """As `replay_up_to`, for requests that are decoded and in order."""
     if at is not None:
         earlier = [each for each in earlier if each.now <= at]
         request = replace(request, now=at, history_time=at, deadline=None)
     request = replace(request, record=False)
     # The request itself comes last, to bring in the events up to its time.
     served = [*(each for each in earlier if _identity(each) != _identity(request)), request]
-    timeline = [ReplayedRequest(order, found.line, each) for order, each in enumerate(served)]
+    timeline = [ReplayedRequest(order, line, each) for order, each in enumerate(served)]
     for turn in replay.arrivals(timeline, replay.service.apply_events):
         replay.service.rerank([served[turn.order]])
     return request

@@ -18,6 +18,11 @@ class Doubt(NamedTuple):
     source: Release | None  # the one that it is closer to; None for none at all
     is_same_file: bool  # the live release was published from it, so it may have been edited back
 
+    @property
+    def likeness(self) -> str:
+        """Words to follow "the file"."""
+        return f"looks like a copy of release {self.source.number}" if self.source else "was not made from it"
+
 
 def doubt_about(draft: Release, history: list[Release]) -> Doubt | None:
     """`history` is newest first. If the likeness settles nothing, only the live one's author is trusted."""

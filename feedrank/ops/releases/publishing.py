@@ -108,6 +108,11 @@ class Publisher:
             number, version, draft.text, author, now, note, draft.restores, draft.tests, digests, draft.origin
         ), lists
 
+    def is_live(self, draft: Draft) -> bool:
+        """With its lists and its tests."""
+        live, (new, _) = self.live, self.next_release(draft, "")
+        return live is not None and (live.text, live.lists, live.tests) == (new.text, new.lists, new.tests)
+
     def publish(self, draft: Draft, author: str, note: str = "") -> Release:
         """Raises NotPublished if someone else was quicker."""
         release, lists = self.next_release(draft, author, note)
@@ -117,9 +122,12 @@ class Publisher:
 
 
 def changes(old: Release | None, new_text: str) -> list[str]:
+    return differences(old.text if old else "", new_text)
+
+
+def differences(old: str, new: str) -> list[str]:
     """A unified diff, without its two heading lines."""
-    lines = unified_diff(old.text.splitlines() if old else [], new_text.splitlines(), n=1, lineterm="")
-    return list(lines)[2:]
+    return list(unified_diff(old.splitlines(), new.splitlines(), n=1, lineterm=""))[2:]
 
 
 def wait_for_workers(registry: WorkerRegistry, release: Release, seconds: float) -> list[Registration]:
@@ -131,7 +139,10 @@ def wait_for_workers(registry: WorkerRegistry, release: Release, seconds: float)
     return workers
 
 
+def has_refused(worker: Registration, release: Release) -> bool:
+    return (worker.problem or "").startswith(f"release {release.number}:")
+
+
 def _is_awaited(worker: Registration, release: Release) -> bool:
     """Whether it may still load the release: it follows published rules, and has not refused these."""
-    has_refused = (worker.problem or "").startswith(f"release {release.number}:")
-    return worker.file is None and worker.version != release.version and not has_refused
+    return worker.file is None and worker.version != release.version and not has_refused(worker, release)

@@ -56,6 +56,13 @@ class Impact:
             if len(groups) <= _MOST_VALUES_OF_A_KEY:
                 yield from (((key, value), changes) for value, changes in groups.items())
 
+    def worst_hit(self, most_contexts: int) -> list[tuple[Group, Changes]]:
+        """The surfaces that change, and then the contexts that do so unlike the whole."""
+        groups = sorted((each for each in self.groups() if each[1].changed), key=lambda each: _harm(each[1]))
+        surfaces = [each for each in groups if each[0][0] == "surface"]
+        contexts = [each for each in groups if each not in surfaces and each[1] != self.total]
+        return surfaces + contexts[:most_contexts]
+
     @property
     def empties_many(self) -> bool:
         return self._is_many("emptied", _MANY_EMPTIED)
@@ -69,3 +76,8 @@ class Impact:
         return getattr(self.total, kind) > share * self.total.requests or any(
             getattr(each, kind) > _MOST_OF_A_GROUP * each.requests for each in groups
         )
+
+
+def _harm(changes: Changes) -> list[float]:
+    """Sorts the worst-hit group first."""
+    return [-count / changes.requests for count in (changes.emptied, changes.shortened, changes.changed)]

@@ -3,7 +3,7 @@
 import time
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
-from typing import Any
+from typing import Any, Protocol
 
 from feedrank.messages import BadInput, Request, decode_request
 from feedrank.messages.keys import id_keys
@@ -15,8 +15,17 @@ from feedrank.state.keys import Keys
 from feedrank.state.memory import MemoryStore
 from feedrank.state.redis import RedisStore
 from feedrank.state.request_sample import RequestSample
+from feedrank.state.store import Store
 
 type Fields = dict[str, Any]
+
+
+class StoredItems(Protocol):
+    @property
+    def store(self) -> Store: ...
+
+    @property
+    def keys(self) -> Keys: ...
 
 
 class LiveData:
@@ -47,7 +56,7 @@ class LiveData:
 class LiveCatalogue(MemoryStore):
     """A store for a replay, whose users are its own and whose items are the live ones."""
 
-    def __init__(self, live: LiveData) -> None:
+    def __init__(self, live: StoredItems) -> None:
         super().__init__()
         self._live, self._prefix = live, Keys(Options.namespace).item_prefix
 

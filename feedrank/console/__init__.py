@@ -1,0 +1,1 @@
+"""The operators' web page. It only arranges what `ops` works out."""

@@ -123,7 +123,8 @@ def test_the_json_is_what_rerank_answers_to_explain_true(with_events):
     folder = Path(sample.__file__).parent
     files = ["--items", folder / "items.jsonl.gz", *["--events", folder / "events.jsonl.gz"] * with_events]
     requests = [
-        json.loads(line.data) | {"explain": True} for line in read_lines(folder / "requests.jsonl.gz")
+        json.loads(line.data) | {"explain": True}
+        for line in read_lines(folder / "requests.jsonl.gz", "requests")
     ]
     slates = feedrank("rerank", write_lines(Path("all.jsonl"), requests), *files).stdout.splitlines()
     second_page = next(json.loads(slate) for slate in slates if '"repeat"' in slate)

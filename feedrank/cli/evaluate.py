@@ -5,8 +5,8 @@ from typing import Annotated
 
 import typer
 
-from feedrank.cli.options.inputs import Events, Items, Requests, RulesFile, reading
-from feedrank.cli.options.lab import AsJson, FirstPages, Html, Truth, input_file
+from feedrank.cli.options.inputs import Events, Items, MappingOption, Requests, RulesFile, reading
+from feedrank.cli.options.lab import AsJson, Cutoff, FirstPages, Html, Truth, input_file
 from feedrank.cli.options.outputs import refuse_overwriting
 lazy from feedrank.cli.views.lab import present, traffic_in
 lazy from feedrank.lab.evaluation import Evaluation, Named
@@ -32,6 +32,8 @@ def evaluate(
     truth: Truth = None,
     slates: Slates = None,
     click_minutes: ClickMinutes = 30,
+    mapping: MappingOption = None,
+    cutoff: Cutoff = None,
     first_pages: FirstPages = False,
     as_json: AsJson = False,
     html: Html = None,
@@ -41,7 +43,7 @@ def evaluate(
     refuse_overwriting([*files, rules], [html])
     with reading(*files) as refusals:
         source = RulesText.read(rules)
-        with traffic_in(files, first_pages, refusals) as traffic:
+        with traffic_in(files, first_pages, cutoff, refusals) as traffic:
             off_policy = estimate(traffic, source.rules, 60 * click_minutes) if slates else None
             report = Evaluation(traffic, [Named("reranked", source.rules)]).report()
             report.off_policy = off_policy

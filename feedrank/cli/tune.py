@@ -6,8 +6,8 @@ from typing import Annotated, Literal
 
 import typer
 
-from feedrank.cli.options.inputs import Events, Items, Requests, RulesFile, reading
-from feedrank.cli.options.lab import AsJson, FirstPages, Html, Truth
+from feedrank.cli.options.inputs import Events, Items, MappingOption, Requests, RulesFile, reading
+from feedrank.cli.options.lab import AsJson, Cutoff, FirstPages, Html, Truth
 from feedrank.cli.options.outputs import refuse_overwriting, writable
 from feedrank.selection.methods import METHODS
 lazy from feedrank.cli.views.lab import present, traffic_in, write
@@ -53,6 +53,9 @@ Methods = Annotated[
         show_default="all but facility",
     ),
 ]
+Surface = Annotated[
+    str | None, typer.Option(help="Tune this surface of the rules.", metavar="NAME", show_default="the base")
+]
 Output = Annotated[
     Path, typer.Option(help="Where to write the tuned rules.", dir_okay=False, callback=writable)
 ]
@@ -68,7 +71,10 @@ def tune(
     against: Against = "ranker",
     measure: Target = "least_distance",
     method: Methods = None,
+    surface: Surface = None,
     output: Output = Path("tuned.yaml"),
+    mapping: MappingOption = None,
+    cutoff: Cutoff = None,
     first_pages: FirstPages = False,
     as_json: AsJson = False,
     html: Html = None,
@@ -76,10 +82,10 @@ def tune(
     """Find the most diversity within a relevance budget, check it on held-back users, and write the rules."""
     files = Files(requests, items, events, truth)
     refuse_overwriting([*files, rules], [output, html])
-    goal = Goal(measure, max_loss, against == "rules", list(dict.fromkeys(method or ())))
+    goal = Goal(measure, max_loss, against == "rules", list(dict.fromkeys(method or ())), surface)
     with reading(*files) as refusals:
         source = RulesText.read(rules)
-        with traffic_in(files, first_pages, refusals) as traffic:
+        with traffic_in(files, first_pages, cutoff, refusals) as traffic:
             tuned, report = tune_rules(traffic, source, goal, str(output))
         write(output, tuned.text)
         present(report, "tune", as_json, html)

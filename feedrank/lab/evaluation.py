@@ -5,14 +5,20 @@ from typing import NamedTuple
 
 from feedrank.lab.metrics.exposure import Exposure, SlateChanges
 from feedrank.lab.metrics.intervals import Estimate, Means
-from feedrank.lab.metrics.measures import MEASURES, RANKER, record
+from feedrank.lab.metrics.measures import MEASURES, RANKER, read
 from feedrank.lab.metrics.rule_costs import RuleCosts
+from feedrank.lab.metrics.segments import Segments, harm
+from feedrank.lab.replay.altered import ForEverybody
 from feedrank.lab.replay.measured import MeasuredRequest, MeasuredSlate
 from feedrank.lab.replay.paired import PairedReplay
 from feedrank.lab.replay.traffic import CannotMeasure, Traffic
-from feedrank.lab.report.findings import Report, Side
+from feedrank.lab.report.caveats import Caveats
+from feedrank.lab.report.findings import Contrast, Report, Side, VariantResult
 from feedrank.messages import Request
 from feedrank.rules import Rules
+from feedrank.rules.experiments import shares_of
+
+_SLIGHT_HARM = 0.00005  # it would be printed as 0
 
 
 class Named(NamedTuple):
@@ -21,7 +27,7 @@ class Named(NamedTuple):
 
 
 class Evaluation:
-    """Side 0 is the ranker's order. The costs are those of the last side's rules. Raises CannotMeasure."""
+    """Side 0 is the ranker's order. Costs and variants are those of the last rules. Raises CannotMeasure."""
 
     def __init__(
         self,
@@ -29,44 +35,71 @@ class Evaluation:
         rule_sets: Sequence[Named],
         includes: Callable[[Request], bool] = lambda _: True,
     ) -> None:
-        self._traffic, self._rule_sets, self.means = traffic, rule_sets, Means()
-        self._exposures = [Exposure() for _ in range(len(rule_sets) + 1)]
-        self._changes, self._costs = SlateChanges(), RuleCosts(rule_sets[-1].rules)
-        self._creators: set[str] = set()
+        self._traffic, self._rule_sets, self._includes, self.means = traffic, rule_sets, includes, Means()
+        self._last, rules = len(rule_sets), rule_sets[-1].rules
+        self._exposures = [Exposure() for _ in range(self._last + 1)]
+        self._changes, self._costs = SlateChanges(), RuleCosts(rules)
+        self._segments, self._caveats = Segments(self._last - 1, self._last), Caveats(traffic, rule_sets)
+        self._variants = {each.label: _Variant() for each in rules.variants if each.changes.model_fields_set}
+        self._creators, self._cutoffs = set[str](), set[int]()
         self._requests = self._with_truth = 0
         paired = PairedReplay(traffic, rule_sets[0].rules)
-        for _, rules in rule_sets[:-1]:
-            paired.add(rules)
-        paired.add(rule_sets[-1].rules, self._costs.probe.serve)
+        for _, earlier in rule_sets[:-1]:
+            paired.add(earlier)
+        paired.add(rules, self._costs.probe.serve)
+        for label in (None, *self._variants) if self._variants else ():
+            paired.add(ForEverybody(rules, label))
         for measured, slates in paired.run("measuring", includes):
-            self._add(measured, [measured.ranker, *slates])
+            self._add(measured, [measured.ranker, *slates[: self._last]])
+            for variant, shown in zip(self._variants.values(), slates[self._last + 1 :], strict=True):
+                variant.add(measured, slates[self._last], shown)
         if not self._requests:
             raise CannotMeasure(f"{traffic.files.requests}: no request is left to measure")
 
     def report(self) -> Report:
-        last = len(self._rule_sets)
         sides = [self._side(0, RANKER, None)]
         sides += [self._side(n, name, rules.digest) for n, (name, rules) in enumerate(self._rule_sets, 1)]
-        before, after = (side.measures for side in sides[-2:])
-        differences = {
-            name: self.means.difference((last, name), (last - 1, name))
-            or Estimate(after[name].value - before[name].value)
-            for name in after
-            if name in before
-        }
         changes = self._changes.summary(*self._exposures[-2:])
-        counts = self._requests, self.means.users, self._with_truth
-        return Report(*counts, sides, differences, changes, self._costs.summary())
+        whole = _contrast(self.means, self._last - 1, self._last, changes.slates)
+        before, after = (side.measures for side in sides[-2:])
+        for name in [name for name in after if name in before and name not in MEASURES]:
+            whole.differences[name] = Estimate(after[name].value - before[name].value)
+        segments, shares = self._segments.summary(), shares_of(self._rule_sets[-1].rules.experiments)
+        costed = [name for name in ("ndcg", "score_retained") if name in after]
+        return Report(
+            **vars(whole),
+            requests=self._requests,
+            users=self.means.users,
+            requests_with_truth=self._with_truth,
+            cutoffs=sorted(self._cutoffs),
+            sides=sides,
+            absent={name: each.needs for name, each in MEASURES.items() if name not in after},
+            notes=list(self._caveats.notes(self.means.users)),
+            changes=changes,
+            segments=segments,
+            worst_segment=segments[0] if segments and harm(segments[0]) > _SLIGHT_HARM else None,
+            variants=[
+                VariantResult(
+                    **vars(_contrast(each.means, 0, 1, each.changed)), label=label, share=shares[label]
+                )
+                for label, each in self._variants.items()
+            ],
+            rules=self._costs.summary(self._traffic, self._rule_sets[0].rules, self._includes, costed),
+        )
 
     def _add(self, measured: MeasuredRequest, slates: list[MeasuredSlate]) -> None:
-        self._requests, self._with_truth = self._requests + 1, self._with_truth + bool(measured.grades)
+        self._requests, self._with_truth = self._requests + 1, self._with_truth + bool(measured.truth)
+        readings = read(slates, measured, MEASURES)
         self.means.turn_to(measured.request.owner)
-        for side, shown in enumerate(slates):
-            record(self.means, side, shown, measured, MEASURES)
-            self._exposures[side].add(shown)
+        self.means.add_all(readings)
+        self._segments.add(measured, readings)
+        for exposure, shown in zip(self._exposures, slates, strict=True):
+            exposure.add(shown)
         self._creators.update(creator for item in measured.candidates for creator in item.creators)
+        self._cutoffs.add(measured.ranker.size)
         self._changes.add(*slates[-2:])
-        self._costs.add(measured, slates[-1])
+        self._caveats.add(measured, slates[1:])
+        self._costs.count()
 
     def _side(self, side: int, name: str, version: str | None) -> Side:
         exposure = self._exposures[side]
@@ -74,3 +107,25 @@ class Evaluation:
         measures = {measure: mean for measure in MEASURES if (mean := self.means.mean((side, measure)))}
         measures |= exposure.measures(self._traffic.item_count, creators)
         return Side(name, version, measures, exposure.curve(creators))
+
+
+class _Variant:
+    """Side 0 has nobody in an experiment, and side 1 has everybody in the variant."""
+
+    def __init__(self) -> None:
+        self.means, self.changed = Means(), 0
+
+    def add(self, measured: MeasuredRequest, plain: MeasuredSlate, varied: MeasuredSlate) -> None:
+        self.means.turn_to(measured.request.owner)
+        self.means.add_all(read([plain, varied], measured, MEASURES))
+        self.changed += plain.ids != varied.ids
+
+
+def _contrast(means: Means, before: int, after: int, changed: int) -> Contrast:
+    pairs = {name: ((after, name), (before, name)) for name in MEASURES}
+    return Contrast(
+        changed_slates=changed,
+        differences={name: each for name, pair in pairs.items() if (each := means.difference(*pair))},
+        relative={name: each.shifted(-1) for name, pair in pairs.items() if (each := means.ratio(*pair))},
+        users_measured={name: users for name, pair in pairs.items() if (users := means.users_in(pair[0]))},
+    )

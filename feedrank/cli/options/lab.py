@@ -1,4 +1,4 @@
-"""The options that `evaluate`, `compare` and `tune` share."""
+"""The options that `evaluate`, `compare`, `tune` and `experiments report` share."""
 
 from importlib.util import find_spec
 from pathlib import Path
@@ -18,7 +18,7 @@ def _drawable(path: Path | None) -> Path | None:
 
 
 def input_file(help: str) -> Any:
-    return typer.Option(help=help, exists=True, dir_okay=False, allow_dash=True)
+    return typer.Option(help=help, exists=True, allow_dash=True)
 
 
 Truth = Annotated[
@@ -27,6 +27,16 @@ Truth = Annotated[
 ]
 FirstPages = Annotated[
     bool, typer.Option("--first-pages", help="Measure first pages only. Later pages are still replayed.")
+]
+Cutoff = Annotated[
+    int | None,
+    typer.Option(
+        "--k",
+        help="Measure the top K of every slate.",
+        min=1,
+        max=500,
+        show_default="the size in the first rules",
+    ),
 ]
 AsJson = Annotated[bool, typer.Option("--json", help="Print the whole report as JSON.")]
 Html = Annotated[

@@ -12,7 +12,7 @@ from feedrank.cli.views.progress import show_progress
 from feedrank.cli.views.tables import print_table
 from feedrank.cli.views.terminal import fail, printable
 from feedrank.lab.replay.traffic import CannotMeasure, Files, Traffic
-from feedrank.lab.report import views
+from feedrank.lab.report import views, wording
 from feedrank.lab.report.findings import Report
 lazy from feedrank.lab.report.page import render
 
@@ -20,9 +20,9 @@ _SLATES_PRINTED = 3
 
 
 @contextmanager
-def traffic_in(files: Files, first_pages: bool, refusals: Refusals) -> Iterator[Traffic]:
+def traffic_in(files: Files, first_pages: bool, cutoff: int | None, refusals: Refusals) -> Iterator[Traffic]:
     try:
-        with Traffic(files, refusals, first_pages, show_progress) as traffic:
+        with Traffic(files, refusals, first_pages, show_progress, cutoff) as traffic:
             yield traffic
     except CannotMeasure as error:
         fail(str(error))
@@ -32,9 +32,17 @@ def present(report: Report, command: str, as_json: bool, html: Path | None) -> N
     if html:  # first, since a closed pipe ends the command
         write(html, render(report, f"feedrank {command}"))
     if as_json:
-        typer.echo(msgspec.json.format(msgspec.json.encode(report)).decode())
+        print_json(report)
     else:
         _print(report, with_changes=command == "compare")
+
+
+def print_json(report: object) -> None:
+    typer.echo(msgspec.json.format(msgspec.json.encode(report)).decode())
+
+
+def print_paragraphs(paragraphs: list[list[str]]) -> None:
+    typer.echo("\n\n".join("\n".join(map(printable, lines)) for lines in paragraphs))
 
 
 def write(path: Path, text: str) -> None:
@@ -45,12 +53,9 @@ def write(path: Path, text: str) -> None:
 
 
 def _print(report: Report, with_changes: bool) -> None:
-    for line in views.headline(report):
-        typer.echo(printable(line))
-    print_table(views.measures_table(report, with_intervals=False))
-    print_table(views.rules_table(report))
-    if report.off_policy:
-        print_table(views.off_policy_table(report.off_policy))
+    print_paragraphs(wording.headline(report))
+    for table in views.tables(report, is_wide=False):
+        print_table(table)
     if with_changes:
         slates = (views.slates_table(report, each) for each in report.changes.most_changed[:_SLATES_PRINTED])
         for table in (*views.movers_tables(report), *slates):

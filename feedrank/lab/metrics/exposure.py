@@ -69,7 +69,7 @@ class SlateChanges:
 
 
 def _cards(shown: MeasuredSlate) -> list[Card]:
-    pairs = zip(shown.slate.items, shown.items, strict=True)
+    pairs = zip(shown.slate.items, shown.items, strict=False)  # the slate goes on past the cutoff
     return [Card(str(each.id), item.title, item.creators, each.reason) for each, item in pairs]
 
 

@@ -1,41 +1,56 @@
-"""What each rule costs in relevance: a slate against the one that the same history gives without the rule."""
+"""What each rule costs in relevance: the whole replay, against the whole replay without that rule.
 
-from feedrank.lab.metrics.intervals import Means
-from feedrank.lab.metrics.measures import record
-from feedrank.lab.replay.measured import MeasuredRequest, MeasuredSlate
+One slate without the rule, on the history that the rule made, would not do. Page 2 would gain the items that
+the rule kept off page 1 as well as its own, and a pace would still be behind or ahead.
+"""
+
+from collections.abc import Callable
+from itertools import batched
+
+from feedrank.lab.metrics.intervals import Estimate, Means
+from feedrank.lab.metrics.measures import read
+from feedrank.lab.replay.altered import WithoutRule
+from feedrank.lab.replay.paired import PairedReplay
+from feedrank.lab.replay.traffic import Traffic
 from feedrank.lab.report.findings import RuleCost
+from feedrank.messages import Request
 from feedrank.ops.rule_effects import RuleEffects, RuleProbe, Trial
 from feedrank.rules import Rules
 
-_COSTS = ("ndcg", "score_retained")
+_RULES_IN_A_PASS = 16  # each holds the state of all users
 
 
 class RuleCosts:
+    """`probe` serves the requests in the main replay, which shows the rules that bind."""
+
     _latest: Trial
 
     def __init__(self, rules: Rules) -> None:
-        self.probe, self._effects, self._means = RuleProbe(self._hold), RuleEffects(rules), Means()
+        self.probe, self._rules, self._effects = RuleProbe(self._hold), rules, RuleEffects(rules)
+        self._binding = set[str]()  # also on a page that is not measured
 
-    def add(self, measured: MeasuredRequest, shown: MeasuredSlate) -> None:
-        """Counts the request that the probe served last, with `shown`."""
+    def count(self) -> None:
+        """Counts the request that the probe served last."""
         self._effects.add(self._latest)
-        self._means.turn_to(measured.request.owner)
-        record(self._means, None, shown, measured, _COSTS)
-        lifted = {name.casefold(): trial.without for name, trial in self._latest.rules.items() if trial.binds}
-        for name in self._effects.by_rule:
-            slate = lifted.get(name.casefold())
-            without = measured.look_up(slate, shown.size) if slate else shown
-            record(self._means, name, without, measured, _COSTS)
 
-    def summary(self) -> list[RuleCost]:
-        return [
-            RuleCost(
-                name,
-                **vars(effect),
-                cost={m: cost for m in _COSTS if (cost := self._means.difference((name, m), (None, m)))},
-            )
-            for name, effect in self._effects.by_rule.items()
-        ]
+    def summary(
+        self, traffic: Traffic, sized_by: Rules, includes: Callable[[Request], bool], names: list[str]
+    ) -> list[RuleCost]:
+        """Replays the traffic without each rule that binds. The others cost nothing."""
+        costs = {rule: dict.fromkeys(names, Estimate(0.0)) for rule in self._effects.by_rule}
+        binding = [rule for rule in costs if rule.casefold() in self._binding]
+        for some in batched(binding, _RULES_IN_A_PASS, strict=False):
+            paired, means = PairedReplay(traffic, sized_by), Means()
+            for rules in (self._rules, *(WithoutRule(self._rules, rule) for rule in some)):
+                paired.add(rules)
+            for measured, slates in paired.run("costing rules", includes):
+                means.turn_to(measured.request.owner)
+                means.add_all(read(slates, measured, names))
+            for side, rule in enumerate(some, 1):
+                costs[rule] = {name: c for name in names if (c := means.difference((side, name), (0, name)))}
+        effects = self._effects.by_rule
+        return [RuleCost(rule, **vars(effects[rule]), cost=cost) for rule, cost in costs.items()]
 
     def _hold(self, trial: Trial) -> None:
         self._latest = trial
+        self._binding.update(name.casefold() for name, outcome in trial.rules.items() if outcome.binds)

@@ -1,17 +1,18 @@
 """Files that say something about each request: what was relevant, and what was served."""
 
 import sqlite3
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Annotated
 
 import msgspec
 
 from feedrank.formats.files import OnRefusal, decode_lines
-from feedrank.lab.metrics.formulas import Grades
+from feedrank.lab.metrics.formulas import Aspects, Grades
 from feedrank.messages import Format, Id, Request
 from feedrank.messages.encoding import to_msgpack, unpack
 
-_Grade = Annotated[float, msgspec.Meta(ge=0, le=1e6)]
+_Grade = Annotated[float, msgspec.Meta(ge=-1e6, le=1e6)]
 
 
 class RequestLine(msgspec.Struct):
@@ -20,6 +21,8 @@ class RequestLine(msgspec.Struct):
 
 class TruthLine(RequestLine):
     relevant: list[Id] | dict[Id, _Grade | None] | None
+    subtopics: dict[Id, list[Id] | Id | None] | None = None
+    shown: list[Id] | None = None  # if the truth is clicks: the slate that was served
 
 
 class LoggedItem(msgspec.Struct):
@@ -64,10 +67,35 @@ class Lookup[Entry: RequestLine]:
         return unpack(self._decoder, to_msgpack(data, format), format)
 
 
-def grades_in(lines: list[TruthLine]) -> Grades:
-    """Several lines about one request add up."""
-    grades: dict[str, float] = {}
+@dataclass(frozen=True)
+class Truth:
+    """About one request. It is false if no item was judged."""
+
+    grades: Grades = field(default_factory=dict)  # of the relevant items alone
+    subtopics: Aspects = field(default_factory=dict)
+    shown: frozenset[str] | None = None
+    is_judged: bool = False
+
+    def __bool__(self) -> bool:
+        return self.is_judged
+
+
+def truth_in(lines: list[TruthLine]) -> Truth:
+    """An item takes its highest grade, and the subtopics of the lines that do not call it irrelevant."""
+    grades, subtopics = dict[str, float](), dict[str, set[str]]()
     for line in lines:
-        given = line.relevant if isinstance(line.relevant, dict) else dict.fromkeys(line.relevant or (), 1.0)
-        grades.update((str(item), grade) for item, grade in given.items() if grade)
-    return grades
+        listed = line.relevant if isinstance(line.relevant, dict) else dict.fromkeys(line.relevant or (), 1.0)
+        given = {str(item): grade for item, grade in listed.items() if grade is not None}
+        grades.update({item: max(grade, grades.get(item, grade)) for item, grade in given.items()})
+        for item, named in (line.subtopics or {}).items():
+            if named is not None and given.get(str(item), 1) > 0:
+                names = named if isinstance(named, list) else [named]
+                subtopics.setdefault(str(item), set()).update(map(str, names))
+    relevant = {item: grade for item, grade in grades.items() if grade > 0}
+    served = [line.shown for line in lines if line.shown is not None]
+    return Truth(
+        relevant,
+        {item: names for item, names in subtopics.items() if item in relevant and names},
+        frozenset(str(item) for ids in served for item in ids) if served else None,
+        bool(grades),
+    )

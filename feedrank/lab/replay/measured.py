@@ -15,7 +15,6 @@ from feedrank.engine.scoring.scaling import scaled_by_ratio
 from feedrank.jit import Array
 from feedrank.lab.metrics import formulas
 from feedrank.lab.replay.catalogue import Catalogue, Item, topic_name
-from feedrank.lab.replay.lookup import grades_in
 from feedrank.lab.replay.traffic import Traffic
 from feedrank.messages import Request, Slate
 from feedrank.messages.keys import id_key
@@ -42,10 +41,13 @@ class MeasuredSlate(NamedTuple):
     """A slate with its items looked up."""
 
     slate: Slate
-    size: int  # as asked for, so that a short slate loses relevance
+    size: int  # the cutoff, so that a short slate loses relevance. The lists end there
     ids: list[str]
     items: list[Item]
-    repeats: int
+    repeats: list[bool]
+
+    def cut_to(self, size: int) -> MeasuredSlate:
+        return MeasuredSlate(self.slate, size, self.ids[:size], self.items[:size], self.repeats[:size])
 
 
 class MeasuredRequest:
@@ -58,30 +60,29 @@ class MeasuredRequest:
         catalogue: Catalogue,
         history: tuple[Array, float],  # the user's recent entries, and the oldest time that counts
         popularity: Popularity,
+        events_so_far: int,  # the user's impressions and clicks
     ) -> None:
         self.request, self.popularity, self._history = request, popularity, history
-        self._catalogue, self._has_truth = catalogue, traffic.truth is not None
+        self._catalogue, self._traffic, self.events_so_far = catalogue, traffic, events_so_far
         self.candidates = catalogue.items_of(request.candidates)
-        self.grades = grades_in(traffic.truth.about(request)) if traffic.truth else {}
+        self.truth = traffic.truth_about(request)
         self._alpha_ndcg: dict[int, Callable[[list[str]], float | None]] = {}
 
-    def look_up(self, slate: Slate, size: int, repeats: int = 0) -> MeasuredSlate:
+    def served(self, result: Result, cutoff: int) -> MeasuredSlate:
+        eligible, _, picks, *_ = result.details
+        facts, listed = eligible.facts[eligible.indices[picks["candidate"]]], result.slate.items
         items = [
             self.candidates[each.source_rank - 1] if each.source_rank else self._catalogued(str(each.id))
-            for each in slate.items
+            for each in listed
         ]
-        return MeasuredSlate(slate, size, [str(each.id) for each in slate.items], items, repeats)
-
-    def served(self, result: Result) -> MeasuredSlate:
-        eligible, pool, picks, *_ = result.details
-        facts = eligible.facts[eligible.indices[picks["candidate"]]]
-        repeats = np.count_nonzero(facts["served_at"] | facts["seen_at"])
-        return self.look_up(result.slate, pool.size, int(repeats))
+        repeats = ((facts["served_at"] | facts["seen_at"]) != 0).tolist()
+        ids = [str(each.id) for each in listed]
+        return MeasuredSlate(result.slate, cutoff, ids, items, repeats).cut_to(cutoff)
 
     def score_gain(self, shown: MeasuredSlate) -> float:
         """DCG with the ranker's scores as gains, scaled as by `scores: ratio`. A pinned outsider has none."""
         return formulas.dcg(
-            self._scaled[e.source_rank - 1] if e.source_rank else 0 for e in shown.slate.items
+            self._scaled[e.source_rank - 1] if e.source_rank else 0 for e in shown.slate.items[: shown.size]
         )
 
     def alpha_ndcg(self, shown: MeasuredSlate) -> float | None:
@@ -89,8 +90,16 @@ class MeasuredRequest:
             self._alpha_ndcg[shown.size] = formulas.alpha_ndcg(self._aspects, shown.size)
         return self._alpha_ndcg[shown.size](shown.ids)
 
+    def aspect_coverage(self, shown: MeasuredSlate) -> float | None:
+        if self._traffic.has_subtopics:
+            covered = (self._aspects.get(item, ()) for item in shown.ids)
+            return formulas.aspect_coverage(covered, set[str]().union(*self._aspects.values()))
+        return formulas.aspect_coverage((item.topics for item in shown.items), self._wanted_topics)
+
     @cached_property
-    def wanted_topics(self) -> set[str]:
+    def _wanted_topics(self) -> set[str]:
+        if not any(item.topics for item in self.candidates):
+            return set()
         return set(self.intents) if self.request.intents else {t for i in self.candidates for t in i.topics}
 
     @cached_property
@@ -112,11 +121,13 @@ class MeasuredRequest:
 
     @cached_property
     def _aspects(self) -> formulas.Aspects:
-        """The topics of the relevant items. Without truth, every candidate counts as relevant."""
+        """The truth's subtopics, else the relevant items' topics. Without truth, every candidate counts."""
+        if self._traffic.has_subtopics:
+            return self.truth.subtopics
         offered = {item.id: item.topics for item in self.candidates if item.topics}
-        if not self._has_truth:
+        if not self._traffic.truth:
             return offered
-        return {item: offered.get(item) or self._catalogued(item).topics for item in self.grades}
+        return {item: offered.get(item) or self._catalogued(item).topics for item in self.truth.grades}
 
     @cached_property
     def _scaled(self) -> list[float]:

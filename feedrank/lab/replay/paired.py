@@ -4,7 +4,7 @@ Each set has a service and a namespace of its own, so what it serves shapes its 
 other's. They share the catalogue and the items' counts.
 """
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 
@@ -28,6 +28,7 @@ class PairedReplay:
     """One pass over the traffic. Add the rules, then iterate.
 
     The ranker's order comes from a service without rules, whose slates are as long as those of `sized_by`.
+    Every slate is measured at that length, unless the traffic has a cutoff of its own.
     """
 
     def __init__(self, traffic: Traffic, sized_by: Rules) -> None:
@@ -38,6 +39,7 @@ class PairedReplay:
         self._arms: list[tuple[Service, Serve]] = []
         self._caches: dict[object, ItemCache] = {}
         self._unshared: dict[str, list[Event]] = defaultdict(list)
+        self._events_by = Counter[str]()
 
     def add(self, rules: Rules, serve: Serve = serve_alone) -> None:
         store, rulebook = self._ranker.store, Rulebook(rules)
@@ -58,17 +60,18 @@ class PairedReplay:
         )
         for _, line, request in traffic.replay.arrivals(turns, self._apply_events):
             assert isinstance(request, Request)
-            answers = self._ranker.rerank(
-                [replace(request, size=self._sizes.choose(request, True).plan.size)]
-            )
+            size = self._sizes.choose(request, True).plan.size
+            cutoff = traffic.cutoff or size
+            answers = self._ranker.rerank([replace(request, size=max(size, cutoff))])
             self._share_events(request)
             answers += [serve(service, request) for service, serve in self._arms]
             results = [answer.result for answer in self._unrefused(line, answers) if answer.result]
             if len(results) == len(answers) and (results[0].slate.page == 1 or not traffic.first_pages):
+                history, events = self._history(request), self._events_by[request.owner or ""]
                 measured = MeasuredRequest(
-                    request, traffic, self._catalogue, self._history(request), self._popularity
+                    request, traffic, self._catalogue, history, self._popularity, events
                 )
-                measured.ranker, *slates = map(measured.served, results)
+                measured.ranker, *slates = (measured.served(result, cutoff) for result in results)
                 yield measured, slates
 
     def _apply_events(self, events: Sequence[Event]) -> list[BadInput | None]:
@@ -76,6 +79,7 @@ class PairedReplay:
             self._unshared[event.owner].append(event)
             if event.effect.counts_as:
                 self._popularity.count(event.subject)
+                self._events_by[event.owner] += 1
         return self._ranker.apply_events(events)
 
     def _share_events(self, request: Request) -> None:

@@ -9,7 +9,8 @@ from pathlib import Path
 from typing import NamedTuple
 
 from feedrank.formats.files import Line, OnRefusal, read_lines
-from feedrank.lab.replay.lookup import LoggedSlate, Lookup, RequestLine, TruthLine, grades_in
+from feedrank.lab.replay.inventory import Inventory
+from feedrank.lab.replay.lookup import LoggedSlate, Lookup, RequestLine, Truth, TruthLine, truth_in
 from feedrank.messages import BadInput, Request
 from feedrank.ops.progress import Progress, silently
 from feedrank.ops.replay import Replay, in_time_order
@@ -35,27 +36,28 @@ class Traffic(ExitStack):
     """Close it, to remove its temporary files. Raises UnreadableFile and CannotMeasure."""
 
     def __init__(
-        self, files: Files, on_refusal: OnRefusal, first_pages: bool = False, progress: Progress = silently
+        self,
+        files: Files,
+        on_refusal: OnRefusal,
+        first_pages: bool = False,
+        progress: Progress = silently,
+        cutoff: int | None = None,
     ) -> None:
         super().__init__()
         self.files, self.first_pages, self._progress = files, first_pages, progress
         self._on_refusal, self._refused = on_refusal, set[tuple[Path, int]]()
-        self._now, self.count = 0.0, 0
+        self._now, self.count, self.cutoff = 0.0, 0, cutoff
+        self.inventory, self.has_subtopics = Inventory(), False
         self._loaded = MemoryStore(lambda: self._now)
         self.truth, self.slates = self._open(files.truth, TruthLine), self._open(files.slates, LoggedSlate)
-        ids = set[str]()
         self.replay = Replay(
-            NO_RULES,
-            files.items,
-            files.events,
-            on_refusal,
-            progress,
-            lambda item: ids.add(item.id),
-            self._loaded,
+            NO_RULES, files.items, files.events, on_refusal, progress, self.inventory.add_item, self._loaded
         )
-        self.item_count = len(ids)
+        self.item_count = len(self.inventory.item_keys)
+        self.inventory.event_owners.update(event.owner for _, event in self.replay.events)
         self._spool = self.enter_context(tempfile.TemporaryFile())  # noqa: SIM115 (this is the context)
         self._spool_requests()
+        self._check_ids()
 
     def new_store(self) -> MemoryStore:
         """With the catalogue alone. Its clock is the replay's, so slates and sessions expire as they did."""
@@ -69,6 +71,9 @@ class Traffic(ExitStack):
             self._now = request.now
             yield line, request
 
+    def truth_about(self, request: Request) -> Truth:
+        return truth_in(self.truth.about(request)) if self.truth else Truth()
+
     def refuse(self, line: Line, refusal: BadInput) -> None:
         """Reports a line once, however many passes meet it."""
         if (line.path, line.number) not in self._refused:
@@ -79,7 +84,6 @@ class Traffic(ExitStack):
         return self.enter_context(closing(Lookup(path, line_type, self._on_refusal))) if path else None
 
     def _spool_requests(self) -> None:
-        has_truth = False
         for turn in in_time_order(self._progress(read_lines(self.files.requests, "requests"), "requests")):
             if isinstance(turn.request, BadInput):
                 self._on_refusal(turn.line, turn.request)
@@ -88,8 +92,24 @@ class Traffic(ExitStack):
             turn.request.record &= turn.request.owner is not None  # such state would only pile up
             pickle.dump((turn.line._replace(data=b""), turn.request), self._spool)
             self.count += 1
-            has_truth = has_truth or bool(self.truth and grades_in(self.truth.about(turn.request)))
+            truth = self.truth_about(turn.request)
+            self.has_subtopics |= bool(truth.subtopics)
+            self.inventory.add_request(turn.request, truth.grades)
         if not self.count:
             raise CannotMeasure(f"{self.files.requests}: holds no request that can be served")
-        if self.truth and not has_truth:
-            raise CannotMeasure(f"{self.truth.path}: no line gives relevant items for any of the request ids")
+
+    def _check_ids(self) -> None:
+        """Files that do not belong together would show that no change has any effect."""
+        found, files = self.inventory, self.files
+        theirs = f"the candidates have ids like {found.example_candidate!r}"
+        if self.truth and not found.judged:
+            raise CannotMeasure(f"{files.truth}: no line gives relevant items for any of the request ids")
+        if self.truth and not found.judged_with_candidate:
+            raise CannotMeasure(
+                f"{files.truth}: no relevant item is a candidate of its request. "
+                f"It has ids like {found.example_relevant!r}, and {theirs}"
+            )
+        if self.item_count and found.candidates and not found.known_candidates:
+            raise CannotMeasure(
+                f"{files.items}: holds none of the candidates. It has ids like {found.example_item!r}, and {theirs}"
+            )

@@ -4,7 +4,8 @@ from html import escape
 from typing import Any
 
 from feedrank.lab.report.findings import Frontier, Point, Report
-from feedrank.lab.report.views import LABELS, describe
+from feedrank.lab.report.views import LABELS
+from feedrank.lab.report.wording import describe
 from feedrank.lab.tuning.editing import METHOD, STRENGTH
 
 type Figure = dict[str, Any]
@@ -34,12 +35,12 @@ def charts(report: Report) -> dict[str, Figure]:
     return {title: figure for title, figure in figures.items() if figure and figure["data"]}
 
 
-def _text(text: str) -> str:
+def plain_text(text: str) -> str:
     """Plotly reads tags in every label, so users' text needs escaping here as well as in the page."""
     return escape(text, quote=False)
 
 
-def _figure(data: list[Figure], x: Figure, y: Figure) -> Figure:
+def figure_of(data: list[Figure], x: Figure, y: Figure) -> Figure:
     axis = {"automargin": True, "gridcolor": "#e5e7eb", "zerolinecolor": "#9ca3af"}
     layout = {
         "xaxis": axis | x,
@@ -60,7 +61,7 @@ def _style(side: int, sides: int) -> tuple[str, str]:
 
 def _scatter(name: str, points: list[Point], mode: str, marker: Figure) -> Figure:
     return {
-        "name": _text(name),
+        "name": plain_text(name),
         "x": [point.diversity for point in points],
         "y": [point.relevance for point in points],
         "hovertext": [describe(point.settings) for point in points],
@@ -80,7 +81,7 @@ def _frontier(report: Report, frontier: Frontier) -> Figure:
         for method in dict.fromkeys(point.settings[METHOD] for point in plain)
     ]
     if others := [point for point in frontier.points if point.settings and point not in plain]:
-        data.append(_scatter("window or novelty", others, "markers", {"size": 4, "color": "#9ca3af"}))
+        data.append(_scatter("max_loss or novelty", others, "markers", {"size": 4, "color": "#9ca3af"}))
     for side, (name, point) in enumerate(frontier.marks.items()):
         colour, symbol = _style(side, len(frontier.marks))
         data.append(_scatter(name, [point], "markers", {"size": 13, "color": colour, "symbol": symbol}))
@@ -88,20 +89,20 @@ def _frontier(report: Report, frontier: Frontier) -> Figure:
     lowest = min(max(min(kept), _LEAST_RELEVANCE_IN_VIEW), *(p.relevance for p in frontier.marks.values()))
     x = {"title": {"text": LABELS[frontier.diversity] + (", on the tuning half" if report.tuning else "")}}
     y = {"title": {"text": f"{LABELS[frontier.relevance]}, as a share of the ranker's"}, "tickformat": ".0%"}
-    figure = _figure(data, x, y | {"range": [lowest - 0.02, max(kept) + 0.02]})
+    figure = figure_of(data, x, y | {"range": [lowest - 0.02, max(kept) + 0.02]})
     figure["layout"]["legend"] = {"orientation": "v"}
     return figure
 
 
 def _exposure(report: Report) -> Figure:
     data: list[Figure] = [
-        {"name": _text(side.name), "x0": 0, "dx": 0.01, "y": side.exposure_curve, "mode": "lines"}
+        {"name": plain_text(side.name), "x0": 0, "dx": 0.01, "y": side.exposure_curve, "mode": "lines"}
         | {"line": {"color": _style(number, len(report.sides))[0]}}
         for number, side in enumerate(report.sides)
         if side.exposure_curve
     ]
     even = {"name": "equal exposure", "x": [0, 1], "y": [0, 1], "mode": "lines"}
-    return _figure(
+    return figure_of(
         data and [*data, even | {"line": {"color": "#9ca3af", "dash": "dot", "width": 1}}],
         {"title": {"text": "creators, least shown first"}, "tickformat": ".0%"},
         {"title": {"text": "their share of all positions"}, "tickformat": ".0%"},
@@ -114,7 +115,7 @@ def _rule_costs(report: Report) -> Figure:
         "type": "bar",
         "orientation": "h",
         "width": 0.3,
-        "y": list(map(_text, costs)),
+        "y": list(map(plain_text, costs)),
         "x": [cost.value for cost in costs.values()],
         "marker": {"color": "#93c5fd"},
         "error_x": {
@@ -123,4 +124,4 @@ def _rule_costs(report: Report) -> Figure:
         },
     }
     x = {"title": {"text": "score given up"}, "tickformat": ".2~%"}
-    return _figure([bars] if costs else [], x, {"type": "category", "range": [len(costs) - 0.5, -0.5]})
+    return figure_of([bars] if costs else [], x, {"type": "category", "range": [len(costs) - 0.5, -0.5]})

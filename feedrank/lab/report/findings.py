@@ -1,10 +1,12 @@
 """What the lab finds. `--json` prints a Report as it stands, and the tables and the page are made from it."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass
+from typing import Literal
 
 from feedrank.lab.metrics.intervals import Estimate
 
 type Settings = dict[str, str | float | None]  # by dotted path in the rules file; None removes the key
+type Outcome = Literal["better", "worse", "too close to call", "the same"]
 
 
 @dataclass
@@ -83,8 +85,11 @@ class TuningResult:
     baseline: str  # the side that the loss counts from
     tuning_requests: int
     chosen: Point
+    loss_bound: float  # the most that the choice is likely to lose, allowing for the search
     held_back_relevance: Estimate | None  # as a share of the baseline's
+    held_back_score: Estimate | None
     rules_file: str
+    pinned: list[str]  # the surfaces and experiments that got the old values, so as not to inherit the new
 
 
 @dataclass
@@ -102,16 +107,77 @@ class OffPolicy:
 
 
 @dataclass
-class Report:
-    """`differences` and `changes` go from the last side but one to the last."""
+class Contrast:
+    """From one side to another, by measure."""
+
+    changed_slates: int
+    differences: dict[str, Estimate]
+    relative: dict[str, Estimate]  # the difference as a share of the first side's value
+    users_measured: dict[str, int]
+
+
+@dataclass
+class VariantResult(Contrast):
+    """From nobody in any experiment to everybody in this variant."""
+
+    label: str
+    share: float
+
+
+@dataclass
+class Segment:
+    key: str  # surface, page, history or context.KEY
+    value: str
+    requests: int
+    users: int
+    differences: dict[str, Estimate]
+
+
+@dataclass
+class Verdict:
+    variant: str | None  # None for the rules as they would be served
+    outcome: Outcome
+    measure: str  # the one that decides
+    more_users: int | None  # that it would take, if it is too close to call
+    gains: list[str]  # the other measures that clearly move
+    losses: list[str]
+
+
+@dataclass
+class GuardrailResult:
+    requirement: str
+    measure: str
+    variant: str | None
+    is_relative: bool
+    change: Estimate
+    status: Literal["met", "broken", "unproven"]  # unproven: the value keeps it, but not all of its interval
+
+
+@dataclass
+class Decision:
+    rule_changes: list[str]
+    outcome: Outcome  # the worst of the verdicts
+    verdicts: list[Verdict]
+    guardrails: list[GuardrailResult]
+
+
+@dataclass
+class Report(Contrast):
+    """The contrast, `changes` and `segments` go from the last side but one to the last."""
 
     requests: int
     users: int
     requests_with_truth: int
+    cutoffs: list[int]  # several if requests or surfaces have sizes of their own
     sides: list[Side]
-    differences: dict[str, Estimate]
+    absent: dict[str, str]  # the measures that the files cannot support, each with what it needs
+    notes: list[str]
     changes: Changes
-    rules: list[RuleCost] = field(default_factory=list)
+    segments: list[Segment]  # the hardest hit first
+    worst_segment: Segment | None
+    variants: list[VariantResult]
+    rules: list[RuleCost]
+    decision: Decision | None = None
     frontier: Frontier | None = None
     tuning: TuningResult | None = None
     off_policy: OffPolicy | None = None

@@ -1,43 +1,26 @@
-"""A report in words and tables, the same for the terminal and the page."""
+"""A report in tables, the same for the terminal and the page."""
 
-from collections.abc import Iterator
 from itertools import zip_longest
 
 from feedrank.lab.metrics import exposure
-from feedrank.lab.metrics.measures import MEASURES, RANKER
-from feedrank.lab.report.findings import Card, ChangedSlate, Mover, OffPolicy, Report, Settings, TuningResult
-from feedrank.lab.report.tables import Table, figure, with_interval
+from feedrank.lab.metrics.measures import MEASURES
+from feedrank.lab.metrics.segments import BY_SEGMENT
+from feedrank.lab.report.findings import Card, ChangedSlate, Mover, OffPolicy, Report
+from feedrank.lab.report.tables import NOT_DEFINED, Table, figure, with_interval
+from feedrank.lab.report.wording import change_in
 
 LABELS = {name: measure.label for name, measure in MEASURES.items()} | exposure.LABELS
 
 
-def headline(report: Report) -> list[str]:
-    judged = f", {report.requests_with_truth:,} of them with truth" if report.requests_with_truth else ""
-    changes, (before, after) = report.changes, report.sides[-2:]
-    counted = "Requests held back" if report.tuning else "Requests"
-    lines = [
-        f"{counted}: {report.requests:,}{judged}. Users: {report.users:,}.",
-        f"From {before.name} to {after.name}, {changes.slates / report.requests:.1%} of slates change "
-        f"({changes.slates:,}; {changes.only_reordered:,} in order only).",
+def tables(report: Report, is_wide: bool) -> list[Table]:
+    """`is_wide` is for a page, which has room for more rows and intervals than a terminal."""
+    return [
+        measures_table(report, with_intervals=is_wide),
+        variants_table(report),
+        segments_table(report, is_wide),
+        rules_table(report),
+        *([off_policy_table(report.off_policy)] if report.off_policy else []),
     ]
-    return [*_tuning_lines(report, report.tuning), *lines] if report.tuning else lines
-
-
-def describe(settings: Settings) -> str:
-    return ", ".join(f"{path} {'off' if value is None else value}" for path, value in settings.items())
-
-
-def _tuning_lines(report: Report, tuning: TuningResult) -> Iterator[str]:
-    assert report.frontier is not None
-    tried, kept = len(report.frontier.points), tuning.held_back_relevance
-    chosen = describe(tuning.chosen.settings) or "the rules as they are"
-    yield f"Chosen from {tried} settings on {tuning.tuning_requests:,} requests: {chosen}."
-    yield f"Written to {tuning.rules_file}."
-    whose = "the ranker's" if tuning.baseline == RANKER else "the current rules'"
-    verdict = "" if kept is None else ", within" if kept.value >= 1 - tuning.max_loss else ", OVER"
-    budget = verdict and f"{verdict} the budget of {tuning.max_loss:.1%}"
-    relevance = LABELS[report.frontier.relevance]
-    yield f"On the held-back users it keeps {with_interval(kept, '.1%')} of {whose} {relevance}{budget}."
 
 
 def measures_table(report: Report, with_intervals: bool) -> Table:
@@ -56,15 +39,54 @@ def measures_table(report: Report, with_intervals: bool) -> Table:
     return Table("Measures", ["measure", *(side.name for side in report.sides), "difference"], rows, note)
 
 
+def segments_table(report: Report, is_wide: bool) -> Table:
+    names, show = (
+        [name for name in BY_SEGMENT if name in report.differences],
+        with_interval if is_wide else figure,
+    )
+    listed = report.segments[: 40 if is_wide else 8] if report.changed_slates else []
+    rows = [
+        [f"{segment.key} {segment.value}", f"{segment.requests:,}"]
+        + [
+            show(segment.differences.get(name), "+.1%" if MEASURES[name].is_share else "+.4f")
+            for name in names
+        ]
+        for segment in listed
+    ]
+    note = f"--json has all {len(report.segments):,}, with intervals." * (
+        not is_wide or len(listed) < len(report.segments)
+    )
+    return Table(
+        "Differences by segment, the hardest hit first",
+        ["segment", "requests", *map(LABELS.__getitem__, names)],
+        rows,
+        note,
+    )
+
+
+def variants_table(report: Report) -> Table:
+    rows = [
+        [
+            label,
+            *(change_in(each, name) if name in each.differences else NOT_DEFINED for each in report.variants),
+        ]
+        for name, label in LABELS.items()
+        if any(name in each.differences for each in report.variants)
+    ]
+    columns = ["measure", *(each.label for each in report.variants)]
+    note = "From nobody in any experiment to everybody in this one. The table above has each at its share."
+    return Table("Each variant, replayed on all users", columns, rows, note)
+
+
 def rules_table(report: Report) -> Table:
-    costs = list(report.rules[0].cost) if report.rules else []
+    costs = list(dict.fromkeys(name for rule in report.rules for name in rule.cost))
     rows = [
         [rule.rule, *(f"{count / report.requests:.1%}" for count in (rule.binds, rule.unmet))]
         + [with_interval(rule.cost.get(name), "+.4f" if name == "ndcg" else "+.2%") for name in costs]
         for rule in report.rules
     ]
     columns = ["rule", "binds", "unmet", *(f"cost in {LABELS[name]}" for name in costs)]
-    note = "A rule binds where the slate differs without it. Its cost is what dropping it alone would gain."
+    note = "A rule binds where the slate differs without it. Its cost is what a replay without it gains."
     return Table(f"Rules of {report.sides[-1].name}", columns, rows, note)
 
 

@@ -15,9 +15,11 @@ from feedrank.rules import parse_rules
 from feedrank.rules.lists import ListSource
 from feedrank.rules.loader import default_text, read_text
 from feedrank.rules.model.blocks import METHOD_KEYS
+from feedrank.rules.problems import KeyPath
 from feedrank.selection.methods import spec_of
 
 METHOD, STRENGTH, WINDOW = "diversity.method", "diversity.strength", "diversity.window"
+MAX_LOSS = "diversity.max_loss"
 
 
 class _AsTyped(VersionedResolver):
@@ -51,14 +53,14 @@ class RulesText:
             return cls(default_text(), "default.yaml")
         return cls(read_text(path), str(path))
 
-    def edited(self, settings: Settings) -> RulesText:
-        """Only the base changes. Surfaces and experiments keep what they override."""
+    def edited(self, settings: Settings, layer: KeyPath = ()) -> RulesText:
+        """Only the layer at that path changes, which by default is the base. Others may inherit from it."""
         if not settings:
             return self
         yaml, written = _yaml(), io.StringIO()
         document = yaml.load(self.text)
         for path, value in (settings | _unfit_keys(settings)).items():
-            _set(document, path.split("."), value)
+            _set(document, [*layer, *path.split(".")], value)
         yaml.dump(document, written)
         return RulesText(written.getvalue(), self.name, self.rules.list_files.__getitem__)
 
@@ -72,14 +74,16 @@ def _yaml() -> YAML:
 
 def _unfit_keys(settings: Settings) -> Settings:
     kept = spec_of(str(settings[METHOD])).keys if METHOD in settings else METHOD_KEYS
-    unfit = [key for key in METHOD_KEYS if key not in kept] + ["max_loss"] * (STRENGTH in settings)
+    unfit = [key for key in METHOD_KEYS if key not in kept] + ["max_loss"] * (
+        settings.get(STRENGTH) is not None
+    )
     return {f"diversity.{key}": None for key in unfit}
 
 
-def _set(block: Any, path: list[str], value: str | float | None) -> None:
+def _set(block: Any, path: list[str | int], value: str | float | None) -> None:
     key, *rest = path
     if rest:
-        if not isinstance(block.get(key), dict):
+        if isinstance(block, dict) and not isinstance(block.get(key), dict | list):
             if value is None:
                 return
             block[key] = CommentedMap()
@@ -91,7 +95,7 @@ def _set(block: Any, path: list[str], value: str | float | None) -> None:
         _remove(block, key)
 
 
-def _remove(block: Any, key: str) -> None:
+def _remove(block: Any, key: str | int) -> None:
     """The comments on the lines after a key hang on that key, so they move to the one before it."""
     keys, comment = list(block), (block.ca.items.get(key) or [None] * 3)[2]
     del block[key]

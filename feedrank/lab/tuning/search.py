@@ -6,21 +6,22 @@ from typing import NamedTuple
 
 import numpy as np
 
+from feedrank.lab.metrics.intervals import FEWEST_USERS, estimate, jackknife
 from feedrank.lab.metrics.measures import MEASURES
 from feedrank.lab.replay.traffic import CannotMeasure
-from feedrank.lab.report.findings import Point, Settings
-from feedrank.lab.tuning.budget import best_within, falling_fit
-from feedrank.lab.tuning.editing import METHOD, STRENGTH, WINDOW
-from feedrank.lab.tuning.frontier import Sweep, grid
+from feedrank.lab.report.findings import Settings
+from feedrank.lab.tuning.bounds import loss_bounds
+from feedrank.lab.tuning.budget import best_within
+from feedrank.lab.tuning.editing import MAX_LOSS, METHOD, STRENGTH
+from feedrank.lab.tuning.frontier import grid
+from feedrank.lab.tuning.sweep import SCORE, RunTrials, Trial
+from feedrank.rules.model.blocks import LARGEST_LOSS
 from feedrank.selection.methods import METHODS, spec_of
 
-_COARSE, _FINALISTS = (0.0, 0.2, 0.4, 0.6, 0.8, 0.9, 1.0), 3  # DPP does most of its changing past 0.8
-_WINDOWS, _PENALTIES = (None, 3, 5, 10, 20), (0.0, 0.2, 0.5, 0.8)
-_NOVELTY_TERMS = ("served", "seen", "similar", "creator")
-_NOISE = 0.05  # nDCG wavers, so a method is not given up until it is this far past the budget
-_WORTHWHILE = 0.005  # for a smaller share of the goal, the operator's window and novelty are left alone
-
-type Curve = list[Point]  # settings that differ only in strength, which rises
+_COARSE = (0.0, 0.2, 0.4, 0.6, 0.8, 0.9, 1.0)  # DPP does most of its changing past 0.8
+_FINE_STEP, _FINALISTS = 0.025, 3
+_SHARES_OF_BUDGET = (0.25, 0.5, 0.75, 1.0)  # tried as max_loss
+_PENALTIES = (0.0, 0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9, 1.0)
 
 
 class Goal(NamedTuple):
@@ -28,110 +29,126 @@ class Goal(NamedTuple):
     max_loss: float = 0.01
     against_rules: bool = False  # whether the loss counts from the current rules or from the ranker's order
     methods: Sequence[str] = ()
+    surface: str | None = None
+
+
+class Bounded(NamedTuple):
+    trial: Trial
+    loss: float  # at most
+
+
+type Curve = list[Bounded]  # settings that differ in one number, which rises
 
 
 class Search:
-    """Each step is one pass over the traffic."""
+    """It takes one or two passes over the traffic."""
 
-    def __init__(self, sweep: Sweep, goal: Goal) -> None:
-        self._sweep, self._goal, self._policy = sweep, goal, sweep.base.rules.resolve()
-        self.tried: list[Point] = []
-        self.current: Point | None = None
+    ranker: Trial
 
-    def run(self) -> Point:
-        """Raises CannotMeasure."""
-        self._try_methods()
-        plain = self._leader()
-        self._try_window_and_novelty(plain or max(self.tried, key=lambda point: point.relevance))
-        best = self._leader()
-        if best is None:
-            raise CannotMeasure(
-                f"no setting loses {self._goal.max_loss:.1%} of the relevance or less; the smallest loss is "
-                f"{1 - max(point.relevance for point in self.tried) / self._baseline:.1%}. "
-                "Raise --max-loss, or count it from today's rules with --against rules"
-            )
-        is_plain_as_good = plain and self._merit(best) - self._merit(plain) <= _WORTHWHILE * plain.diversity
-        return plain if plain and is_plain_as_good else best
-
-    def _try_methods(self) -> None:
-        own = [self._policy.diversity.method] if self._policy.diversity else []
+    def __init__(self, run_trials: RunTrials, goal: Goal, relevance: str, own_method: str = "none") -> None:
+        self._run_trials, self._goal, self._relevance = run_trials, goal, relevance
         usual = (method for method in METHODS if spec_of(method).is_tuned_by_default)
-        methods = self._goal.methods or [m for m in dict.fromkeys((*usual, *own)) if m != "none"]
-        self._try([{}, *grid(methods, _COARSE)], "methods")
-        self.current = next((point for point in self.tried if not point.settings), None)
-        self._try((each for curve in self._finalists() for each in self._across_budget(curve)), "strengths")
-        bests = filter(None, map(self._best_on, self._finalists()))
-        self._try((each for best in bests for each in _around(best, range(1, 5))), "finer strengths")
+        self._methods = goal.methods or [m for m in dict.fromkeys((*usual, own_method)) if m != "none"]
+        self.tried: list[Trial] = []  # the first is the rules as they are
 
-    def _try_window_and_novelty(self, leader: Point) -> None:
-        """A change that raises the repeat rate is dropped: it would buy diversity with the feed's health."""
-        points = self._try(self._neighbours(leader), "window and novelty")
-        self.tried = [p for p in self.tried if p not in points or p.repeat_rate <= leader.repeat_rate]
-        if roomier := [p for p in points if p in self.tried and p.relevance > leader.relevance]:
-            self._try(_around(max(roomier, key=lambda p: p.relevance), range(-4, 9, 2)), "strength again")
+    def run(self) -> Bounded:
+        """Raises CannotMeasure."""
+        tunes_novelty = self._goal.measure == "repeat_rate"
+        penalties: list[Settings] = [
+            {f"novelty.{t}.penalty": p} for t in ("served", "seen") for p in _PENALTIES
+        ]
+        self._try([{}, *(penalties if tunes_novelty else grid(self._methods, _COARSE))], "coarse")
+        if (users := np.count_nonzero(self.ranker.sums[self._relevance][:, 1])) < FEWEST_USERS:
+            raise too_few_users(int(users))
+        if not tunes_novelty:
+            finalists = sorted(self._curves()[1:], key=self._promise, reverse=True)[:_FINALISTS]
+            self._try((each for curve in finalists for each in self._refinements(curve)), "fine")
+        return self._choice()
 
-    def _try(self, settings: Iterable[Settings], what: str) -> list[Point]:
-        known = [point.settings for point in self.tried]
-        untried = [each for each in settings if each not in known]
-        points = self._sweep.run(untried, f"tuning: {what}") if untried else []
-        self.tried += points
-        return points
+    def _choice(self) -> Bounded:
+        curves, budget = self._curves(), self._goal.max_loss
+        best = max(
+            filter(None, map(self._best_on, curves)), key=lambda each: self._merit(each.trial), default=None
+        )
+        if best is None:
+            least = min(each.loss for curve in curves for each in curve)
+            raise CannotMeasure(
+                f"no setting can be shown to lose {budget:.1%} of the relevance or less: the safest may lose "
+                f"{least:.1%}. Record more users, raise --max-loss, or count it from today's rules with --against rules"
+            )
+        if self._best_on(curves[0]) and not self._beats_current(best.trial):
+            raise CannotMeasure(
+                f"no setting can be shown to improve {MEASURES[self._goal.measure].label} on today's rules and lose "
+                f"{budget:.1%} of the relevance or less. Keep them, record more users, or raise --max-loss"
+            )
+        return best
+
+    def _try(self, settings: Iterable[Settings], what: str) -> None:
+        known = [trial.settings for trial in self.tried]
+        if untried := [each for each in settings if each not in known]:
+            self.ranker, trials = self._run_trials(untried, f"tuning: {what}")
+            self.tried += trials
 
     @property
-    def _baseline(self) -> float:
-        return self.current.relevance if self._goal.against_rules and self.current else 1.0
+    def _baseline(self) -> Trial:
+        return self.tried[0] if self._goal.against_rules else self.ranker
 
-    @property
-    def _least(self) -> float:
-        return self._baseline * (1 - self._goal.max_loss)
+    def _merit(self, trial: Trial) -> float:
+        return MEASURES[self._goal.measure].sign * trial.value(self._goal.measure)
 
-    def _merit(self, point: Point) -> float:
-        return MEASURES[self._goal.measure].sign * point.diversity
+    def _beats_current(self, trial: Trial) -> bool:
+        measure = self._goal.measure
+        own, current = jackknife(trial.sums[measure], self.tried[0].sums[measure])
+        gain = estimate(MEASURES[measure].sign * (own - current))
+        return gain is not None and (gain.value if gain.low is None else gain.low) > 1e-9
 
     def _curves(self) -> list[Curve]:
-        curves = defaultdict(list)
-        for point in sorted(self.tried, key=_strength):
-            curves[frozenset((point.settings | {STRENGTH: None}).items())].append(point)
-        return list(curves.values())
+        """The first holds the rules as they are."""
+        families, curves = defaultdict(list), defaultdict(list)
+        for trial in self.tried[1:]:
+            families[trial.settings.get(METHOD) or next(iter(trial.settings))].append(trial)
+        current = []
+        for family in families.values() or [[]]:
+            own, *bounds = loss_bounds(
+                [self.tried[0], *family], self._baseline, self._relevance, len(self.tried)
+            )
+            current.append(own)
+            for each in map(Bounded, family, bounds, strict=True):
+                curves[each.trial.settings.get(METHOD), *each.trial.settings].append(each)
+        return [[Bounded(self.tried[0], max(current))], *(sorted(c, key=_number) for c in curves.values())]
 
-    def _leader(self) -> Point | None:
-        return max(filter(None, map(self._best_on, self._curves())), key=self._merit, default=None)
-
-    def _best_on(self, curve: Curve) -> Point | None:
-        at = best_within([point.relevance for point in curve], list(map(self._merit, curve)), self._least)
+    def _best_on(self, curve: Curve) -> Bounded | None:
+        merits = [self._merit(each.trial) for each in curve]
+        at = best_within([1 - each.loss for each in curve], merits, 1 - self._goal.max_loss)
         return None if at is None else curve[at]
 
-    def _finalists(self) -> list[Curve]:
-        def promise(curve: Curve) -> float:
-            losses = [-relevance for relevance in falling_fit([point.relevance for point in curve])]
-            merits = np.maximum.accumulate(list(map(self._merit, curve)))
-            return float(np.interp(_NOISE - self._least, losses, merits))
+    def _promise(self, curve: Curve) -> float:
+        """What the goal might reach where the curve crosses the budget."""
+        losses = np.maximum.accumulate([each.loss for each in curve])
+        merits = np.maximum.accumulate([self._merit(each.trial) for each in curve])
+        return float(np.interp(self._goal.max_loss, losses, merits))
 
-        return sorted((c for c in self._curves() if len(c) > 1), key=promise, reverse=True)[:_FINALISTS]
-
-    def _across_budget(self, curve: Curve) -> list[Settings]:
-        first = self._best_on(curve) or curve[0]
-        beyond = (p for p in curve[curve.index(first) + 1 :] if p.relevance < self._least - _NOISE)
-        return _around(
-            first, range(5, round(100 * (_strength(next(beyond, curve[-1])) - _strength(first))), 5)
-        )
-
-    def _neighbours(self, leader: Point) -> Iterator[Settings]:
-        diversity, novelty = self._policy.diversity, self._policy.novelty
-        for window in _WINDOWS if leader.settings else ():
-            if window != (diversity and diversity.window):
-                yield leader.settings | {WINDOW: window}
-        for name in _NOVELTY_TERMS:
-            term = getattr(novelty, name, None)
-            for penalty in _PENALTIES:
-                if penalty != (term.penalty if term else 0):
-                    yield leader.settings | {f"novelty.{name}.penalty": penalty}
+    def _refinements(self, curve: Curve) -> Iterator[Settings]:
+        start = self._best_on(curve) or curve[0]
+        method, least = start.trial.settings[METHOD], _number(start)
+        most = next((strength for strength in map(_number, curve) if strength > least), least)
+        for step in range(1, round((most - least) / _FINE_STEP)):
+            yield {METHOD: method, STRENGTH: round(least + step * _FINE_STEP, 3)}
+        # What today's diversity costs is there to be spent again, if the loss counts from today's rules.
+        spent = max(0.0, curve[0].trial.value(SCORE) - self._baseline.value(SCORE))
+        budget = min(LARGEST_LOSS, self._goal.max_loss + spent)
+        for percent in dict.fromkeys(round(100 * budget * share, 2) for share in _SHARES_OF_BUDGET):
+            if percent:
+                yield {METHOD: method, STRENGTH: None, MAX_LOSS: f"{percent:g}%"}
 
 
-def _strength(point: Point) -> float:
-    return float(point.settings.get(STRENGTH) or 0)
+def too_few_users(found: int) -> CannotMeasure:
+    return CannotMeasure(
+        f"too few users to support a choice: it takes {FEWEST_USERS} to choose on and as many to check it on, "
+        f"and one half has {found}"
+    )
 
 
-def _around(point: Point, hundredths: range) -> list[Settings]:
-    strengths = (round(_strength(point) + step / 100, 2) for step in hundredths if METHOD in point.settings)
-    return [point.settings | {STRENGTH: strength} for strength in strengths if 0 <= strength <= 1]
+def _number(each: Bounded) -> float:
+    """The strength, the max_loss or the penalty, which comes last in the settings."""
+    return float(str([*each.trial.settings.values()][-1]).removesuffix("%"))

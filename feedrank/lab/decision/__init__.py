@@ -1,0 +1,1 @@
+"""From measures to a decision: what changes, whether the data can show it, and the verdict."""

@@ -23,7 +23,7 @@ _BROKEN, _UNPROVEN = 1, 3
 Requirements = Annotated[
     list[str] | None,
     typer.Option(
-        help="A guardrail, like 'ndcg >= -1%'. Exits 1 if it is broken, and 3 if the data cannot show that it holds. Repeatable.",
+        help="Like 'ndcg >= -1%'. Exits 1 if it is broken, and 3 if it is unproven. Repeatable.",
         metavar="LIMIT",
     ),
 ]

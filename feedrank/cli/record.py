@@ -10,13 +10,13 @@ import typer
 
 from feedrank.cli.options import connections
 from feedrank.cli.options.connections import Brokers, Namespace, RedisUrl, TopicPrefix
-from feedrank.cli.options.inputs import reading
+from feedrank.cli.options.inputs import MappingOption, reading
 from feedrank.cli.views.progress import show_progress
 from feedrank.cli.views.terminal import fail, printable
 from feedrank.cli.views.wording import counted
 lazy from feedrank.messages.owner import owner_of
 lazy from feedrank.ops.recording.fidelity import Fidelity, fidelity_of
-lazy from feedrank.ops.recording.recording import Recording, Sample
+lazy from feedrank.ops.recording.recording import TRUTH, Recording, Sample
 lazy from feedrank.ops.releases.publishing import Publisher
 lazy from feedrank.rules import parse_rules
 lazy from feedrank.rules.lists import write_lists
@@ -53,6 +53,7 @@ def record(
     format: Annotated[
         str | None, typer.Option(help="msgpack or json, where no header says.", show_default="msgpack")
     ] = None,
+    mapping: MappingOption = None,
     brokers: Brokers = None,
     topic_prefix: TopicPrefix = None,
     redis_url: RedisUrl = None,
@@ -89,6 +90,8 @@ def record(
         write_lists(loaded.list_files, folder)
     counts = {"request": len(saved.slates), "user": saved.users, "event": saved.events, "item": saved.items}
     typer.echo(printable(f"{folder}: {', '.join(counted(count, noun) for noun, count in counts.items())}"))
+    if saved.clicked:
+        typer.echo(f"{TRUTH}: the clicks that followed {counted(saved.clicked, 'slate')}")
     if recording.unusable:
         typer.echo(f"left out {counted(recording.unusable, 'message')} that could not be read or written")
     with reading() as refusals:

@@ -18,7 +18,7 @@ from feedrank.messages import Request
 from feedrank.rules import Rules
 from feedrank.rules.experiments import shares_of
 
-_SLIGHT_HARM = 0.00005  # it would be printed as 0
+_SLIGHT_HARM = 0.0005  # it would be printed as 0
 
 
 class Named(NamedTuple):

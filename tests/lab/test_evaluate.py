@@ -1,5 +1,7 @@
 import math
 
+import ir_measures
+import pyndeval
 import pytest
 from pytest import approx
 
@@ -28,6 +30,8 @@ def test_every_measure_on_a_worked_example(lab):
     )
     assert values(report) == approx(
         {
+            "empty_slates": 0,
+            "short_slates": 0,
             "ndcg": SECOND / (1 + SECOND),
             "recall": 0.5,
             "mrr": 0.5,
@@ -70,6 +74,34 @@ def test_the_rankers_order_is_by_score_and_turns_pages(lab):
     assert report["requests"] == 2 and values(report, 0)["ndcg"] == 1
 
 
+def test_judgments_as_trec_gives_them_agree_with_ir_measures_and_ndeval(lab):
+    """There are no items, users or times. Nothing is relevant to topic 2, and topic 3 is not judged."""
+    qrels = [
+        ("1", "1", "b", 1),
+        ("1", "2", "b", 3),
+        ("1", "3", "b", 0),
+        ("1", "1", "c", 2),
+        ("1", "4", "z", 1),
+    ]
+    qrels += [("1", "1", "a", -2), ("2", "1", "a", 0)]
+    truth = [{"request_id": q, "relevant": {d: str(g)}, "subtopics": {d: [s]}} for q, s, d, g in qrels]
+    scores = {"a": -5.1, "b": -5.2, "c": -5.3}
+    requests = [
+        {"request_id": q, "candidates": [{"id": d, "score": s} for d, s in scores.items()]} for q in "123"
+    ]
+    report = lab.report("evaluate", requests, truth=truth)
+    highest = {"1": {"a": -2, "b": 3, "c": 2, "z": 1}, "2": {"a": 0}}
+    (ndcg,) = ir_measures.calc_aggregate(
+        [ir_measures.nDCG @ 10], highest, dict.fromkeys("123", scores)
+    ).values()
+    theirs = pyndeval.ndeval(
+        qrels[:5], [("1", *each) for each in scores.items()], ["alpha-nDCG@10", "strec@10"]
+    )
+    ours = [values(report, 0)[name] for name in ("ndcg", "alpha_ndcg", "aspect_coverage")]
+    assert ours == approx([ndcg, *theirs["1"].values()])
+    assert {"least_distance", "repeat_rate", "fresh_share"} <= report["absent"].keys()
+
+
 def test_a_later_event_never_reaches_an_earlier_slate(lab):
     requests = [request("late", "a", "b", time=NOW + 2), request("early", "a", "b")]
     events = [{"type": "click", "user_id": "u", "item_id": "a", "time": NOW + 1}]
@@ -107,7 +139,7 @@ def test_a_pinned_outsider_and_an_unmet_rule(lab):
         ([{"request_id": "other", "relevant": ["a"]}], "no line gives relevant items"),
         ([{"request_id": 1, "clicked": ["a"]}], ":1: Object missing required field `relevant`"),
         ([{"request_id": 1, "relevant": "a,b"}], "got `str` - at `$.relevant`"),
-        ([{"request_id": 1, "relevant": {"a": -1}}], ">= 0"),
+        ([{"request_id": 1, "relevant": {"a": "high"}}], "got `str`"),
     ],
 )
 def test_truth_that_cannot_be_used_is_refused_with_the_cause(lab, truth, cause):

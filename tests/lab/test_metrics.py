@@ -77,7 +77,7 @@ def test_intervals_cover_the_mean_when_a_users_requests_are_alike():
             for noise in random.normal(size=5):
                 means.add("x", taste + noise / 5)
         covered += means.mean("x").low < 0 < means.mean("x").high
-    assert 0.91 < covered / 400 < 0.98
+    assert 0.93 < covered / 400 < 0.985
 
 
 def test_differences_are_paired_and_a_few_users_give_no_interval():
@@ -85,9 +85,9 @@ def test_differences_are_paired_and_a_few_users_give_no_interval():
     for user in range(50):
         means.turn_to(user)
         means.add("before", user)
-        means.add("after", user + 1)
+        means.add("after", user + 1 + (-1) ** user / 10)
         means.add("rare", 1 if user < 3 else None)
-    assert vars(means.difference("after", "before")) == approx({"value": 1, "low": 1, "high": 1})
+    assert vars(means.difference("after", "before")) == approx({"value": 1, "low": 1, "high": 1}, abs=0.05)
     assert vars(means.mean("rare")) == {"value": 1, "low": None, "high": None}
     assert means.mean("never added") is None
 

@@ -1,4 +1,5 @@
 import json
+import re
 
 import pytest
 from pytest import approx
@@ -42,7 +43,7 @@ def test_rules_that_draw_what_the_log_never_could_are_called_out(lab):
     requests = [request(n, "a", "b", user_id=n) for n in range(12)]
     slates = [logged(n, "a", 1) for n in range(12)]
     printed = lab.run("evaluate", requests, rules=EXPLORING, slates=slates, events=[click(0, "a", 1)]).stdout
-    assert "0.50 [0.50, 0.50]" in printed and "items that the log never could" in printed
+    assert re.search(r"support +0.50", printed) and "items that the log never could" in printed
 
 
 def test_a_log_that_cannot_answer_says_why(lab):

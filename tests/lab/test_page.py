@@ -10,6 +10,7 @@ from html import unescape
 import pytest
 
 from feedrank import sample
+from tests.lab import test_experiments
 from tests.lab.running import SAMPLE, request
 
 pytestmark = pytest.mark.slow
@@ -62,6 +63,14 @@ def test_users_text_stays_text(lab):
     elements = re.sub(r'="[^"]*"', "", page)
     assert console == [] and not re.search(r"<(img|a|script)\b", elements)
     assert MARKUP in texts(elements, "<text") and MARKUP in texts(elements, "<ins><bdi")
+
+
+def test_the_page_on_experiments_draws_each_variants_days_and_keeps_its_name_as_text(lab):
+    files = test_experiments.trial((200, 200), (2, 3), ("x/control", f"x/{MARKUP}"))
+    assert test_experiments.run(lab, "--html", "report.html", **files).exit_code == 0
+    page, console = opened(lab.folder / "report.html")
+    assert console == [] and page.count('class="point"') == 4
+    assert f"Verdict on x/{MARKUP} against x/control: better." in unescape(page) and "<img" not in page
 
 
 def test_without_the_extra_json_works_and_html_says_what_to_install(lab):

@@ -1,13 +1,17 @@
+import json
+
 import numpy as np
 import pytest
 from pytest import approx
 
 from feedrank import sample
+from feedrank.lab.tuning.bounds import loss_bounds
 from feedrank.lab.tuning.budget import best_within, falling_fit
 from feedrank.lab.tuning.editing import METHOD, STRENGTH, WINDOW, RulesText
+from feedrank.lab.tuning.sweep import SCORE, Trial
 from feedrank.lab.tuning.tune import is_held_back
-from feedrank.rules import load_rules
-from tests.lab.running import SAMPLE, request, values
+from feedrank.rules import load_rules, parse_rules
+from tests.lab.running import NOW, request, values
 from tests.rules.reading import ROOT
 from tests.workload import read
 
@@ -27,7 +31,11 @@ surfaces:
 """
 
 
-def twins(users):
+MMR = "--method", "mmr"
+PINNED = "size: 2\nrules: [{name: p, type: pin, item: 5, position: 1}]"
+
+
+def twins(users=80):
     """Each of the two best items has a twin that scores nearly as well, and then comes a drop."""
     scores, axes = [100, 99.9, 99.8, 99.7, 10, 9], np.eye(4)[[0, 0, 1, 1, 2, 3]].tolist()
     candidates = [{"id": n, "score": scores[n], "embedding": axes[n]} for n in range(6)]
@@ -59,40 +67,122 @@ def test_a_lucky_result_past_the_budget_is_not_chosen():
     assert best_within(relevances, range(7), 0.99) == 2 and best_within(relevances, range(7), 1.1) is None
 
 
-@pytest.mark.parametrize(("size", "budget", "distance"), [(2, "1%", 1), (3, "1%", 0), (3, "0.3", 1)])
-def test_tune_buys_the_diversity_that_the_budget_allows(lab, size, budget, distance):
-    report = lab.report(
-        "tune", twins(8), "--max-loss", budget, "--method", "mmr", rules=f"size: {size}  # mine"
-    )
-    assert values(report)["least_distance"] == approx(distance)
-    assert load_rules(lab.folder / "tuned.yaml").digest == report["sides"][-1]["rules_version"]
+def tuned(lab):
+    return load_rules(lab.folder / "tuned.yaml")
+
+
+@pytest.mark.parametrize(("size", "budget"), [(2, "1%"), (3, "0.3")])
+def test_tune_buys_the_diversity_that_the_budget_allows(lab, size, budget):
+    report = lab.report("tune", twins(), "--max-loss", budget, *MMR, rules=f"size: {size}  # mine")
+    assert values(report)["least_distance"] == approx(1)
+    assert tuned(lab).digest == report["sides"][-1]["rules_version"]
     assert "# mine" in (lab.folder / "tuned.yaml").read_text()
 
 
-def test_held_back_users_play_no_part_in_the_choice(lab):
-    held_back = {r["request_id"] for r in read(sample.REQUESTS) if is_held_back(f"user:{r['user_id']}")}
-    spoilt = [
-        line | {"relevant": ["none"]} if line["request_id"] in held_back else line
-        for line in read(sample.TRUTH)
-    ]
-    flags = "--max-loss", "10%", "--method", "mmr", "--method", "threshold"
-    honest, other = (
-        lab.report("tune", sample.REQUESTS, *flags, **SAMPLE | {"truth": t}) for t in (sample.TRUTH, spoilt)
-    )
-    assert honest["frontier"] == other["frontier"] and honest["tuning"]["chosen"]["relevance"] >= 0.9
-    assert honest["requests"] == len(held_back) == 30 - honest["tuning"]["tuning_requests"]
-    assert values(honest)["ndcg"] > values(other)["ndcg"] == 0
-    searched = {path.split(".")[1] for point in honest["frontier"]["points"] for path in point["settings"]}
-    assert searched == {"method", "strength", "window", "served", "seen", "similar", "creator"}
-
-
-def test_rules_that_alone_break_the_budget_say_so_unless_the_loss_counts_from_them(lab):
-    costly = "size: 2\nrules: [{name: p, type: pin, item: 5, position: 1}]"
-    refused = lab.run("tune", twins(8), "--method", "mmr", rules=costly)
-    assert refused.exit_code == 1 and "the smallest loss is 55.8%" in refused.stderr
+@pytest.mark.parametrize(
+    ("requests", "rules", "cause"),
+    [
+        (twins(), "size: 3", "no setting can be shown to improve least distance"),
+        (twins(), PINNED, "the safest may lose 55.8%"),
+        (twins(40), "size: 2", "too few users"),
+        ([request(n, "a", "b", user_id=n) for n in range(80)], "size: 2", "that have an `embedding`"),
+        ([each | {"surface": "home"} for each in twins()], "surfaces: {home: {size: 2}}", "--surface"),
+        (
+            twins(),
+            "size: 2\nexperiments: [{name: holdout, share: 5%}]",
+            "the experiment holdout would inherit",
+        ),
+    ],
+)
+def test_where_the_data_supports_no_choice_it_says_so_and_writes_nothing(lab, requests, rules, cause):
+    result = lab.run("tune", requests, *MMR, rules=rules)
+    assert result.exit_code == 1 and cause in result.stderr
     assert not (lab.folder / "tuned.yaml").exists()
-    accepted = lab.run("tune", twins(8), "--method", "mmr", "--against", "rules", rules=costly)
-    assert "keeps 100.0% of the current rules' score retained, within" in accepted.stdout
+
+
+def test_the_loss_may_count_from_rules_that_alone_break_the_budget(lab):
+    printed = lab.run(
+        "tune", twins(), *MMR, "--against", "rules", rules=PINNED.replace("size: 2", "size: 3")
+    ).stdout
+    assert "of the current rules' score retained, within the budget" in printed
+
+
+def test_held_back_users_play_no_part_in_the_choice_but_can_refute_it(lab):
+    def run(wanted_by_held_back):
+        truth = [
+            {"request_id": n, "relevant": wanted_by_held_back if is_held_back(f"user:{n}") else [0]}
+            for n in range(80)
+        ]
+        return lab.run("tune", twins(), *MMR, "--json", rules="size: 2", truth=truth)
+
+    refuted = run([1])
+    assert "fails on the held-back users" in refuted.stderr and not (lab.folder / "tuned.yaml").exists()
+    assert json.loads(run([0]).stdout)["frontier"] == json.loads(run([0, 2]).stdout)["frontier"]
+
+
+def test_a_small_loss_of_score_is_not_trusted_where_it_costs_much_ndcg(lab):
+    truth = [{"request_id": n, "relevant": [n % 2]} for n in range(80)]
+    assert (
+        "no setting can be shown to improve"
+        in lab.run("tune", twins(), *MMR, rules="size: 2", truth=truth).stderr
+    )
+
+
+def test_a_lucky_ndcg_does_not_buy_a_setting_that_loses_much_score():
+    def trial(score_loss, ndcg_loss):
+        ndcg = ranker.sums["ndcg"][:, 0] * (1 - ndcg_loss) + random.normal(0, 0.05, 200)
+        score = 1 - score_loss * random.uniform(0.9, 1.1, 200)
+        return Trial({}, {"ndcg": np.column_stack((ndcg, ones)), SCORE: np.column_stack((score, ones))})
+
+    random, ones = np.random.default_rng(0), np.ones(200)
+    ranker = Trial({}, {"ndcg": np.column_stack((0.15 * ones, ones)), SCORE: np.column_stack((ones, ones))})
+    mild, lucky, _ = loss_bounds(
+        [trial(0.005, 0.005), trial(0.1, -0.03), trial(0.5, 0.5)], ranker, "ndcg", 60
+    )
+    assert mild < 0.01 < lucky
+
+
+def test_it_writes_max_loss_where_that_buys_more(lab):
+    requests = [each | {"user_id": n, "request_id": n} for n, each in enumerate(read(sample.REQUESTS) * 4)]
+    lab.report("tune", requests, *MMR, "--first-pages", items=sample.ITEMS)
+    assert 0 < tuned(lab).resolve().diversity.max_loss <= 0.01
+
+
+def test_no_surface_or_experiment_changes_even_by_inheritance(lab):
+    rules = """
+    size: 2
+    diversity: {method: none, strength: 0.3}
+    surfaces: {search: {diversity: mmr}, row: {size: 5}, v1.2: , plain: {diversity: off}}
+    """
+    for text in (
+        rules,
+        "size: 2\nexperiments: [{name: x, variants: "
+        "[{name: a, share: 5%}, {name: b, share: 5%, set: {diversity: mmr}}]}]",
+    ):
+        old = parse_rules(text)
+        report = lab.report("tune", twins(), *MMR, rules=text)
+        scopes = [(name, ()) for name in old.surfaces] + [(None, (each.label,)) for each in old.variants]
+        assert [tuned(lab).resolve(*s).model_dump() for s in scopes] == [
+            old.resolve(*s).model_dump() for s in scopes
+        ]
+        assert tuned(lab).resolve().diversity.is_active and report["tuning"]["pinned"]
+
+
+def test_tuning_a_surface_leaves_the_base_alone(lab):
+    requests = [each | {"surface": "Home"} for each in twins()]
+    lab.report("tune", requests, *MMR, "--surface", "home", rules="surfaces: {home: {size: 2}}")
+    assert tuned(lab).resolve("home").diversity.is_active and tuned(lab).resolve().diversity is None
+
+
+def test_repeats_are_lowered_by_a_novelty_penalty(lab):
+    visits = [
+        each | {"request_id": f"{n}-{each['user_id']}", "session_id": n, "time": NOW + n}
+        for n in range(2)
+        for each in twins()
+    ]
+    report = lab.report("tune", visits, "--goal", "repeat_rate", rules="size: 2")
+    assert (values(report, 1)["repeat_rate"], values(report)["repeat_rate"]) == (0.5, 0)
+    assert tuned(lab).resolve().novelty.served.penalty > 0
 
 
 @pytest.mark.parametrize(
@@ -102,10 +192,3 @@ def test_rules_that_alone_break_the_budget_say_so_unless_the_loss_counts_from_th
 def test_wrong_usage(lab, flags):
     result = lab.run("tune", twins(8), *flags)
     assert result.exit_code == 2 and flags[0] in result.stderr
-
-
-def test_traffic_that_cannot_be_tuned_on_names_what_it_lacks(lab):
-    bare = [request(user, "a", "b", user_id=user) for user in range(8)]
-    assert "needs items with an `embedding`" in lab.run("tune", bare, "--method", "mmr").stderr
-    for lone in twins(8):
-        assert "too few users" in lab.run("tune", [lone], "--method", "mmr").stderr

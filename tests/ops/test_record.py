@@ -9,6 +9,7 @@ import msgpack
 import pytest
 
 from feedrank.ops.recording.recording import Sample
+from feedrank.ops.recording.truth import Showing, truth_from_clicks
 from feedrank.rules import load_rules
 from feedrank.service import Options, Service
 from feedrank.state.settings import StoreSettings
@@ -124,6 +125,60 @@ def test_a_recording_has_long_histories_muted_topics_prefetched_pages_and_sign_i
     assert [item["id"] for item in answer.body["items"]] == ["e", "f", "g"]
     assert "a replay gives 1 of 1 slate exactly as served" in record().words
     assert {"type": "save", "user_id": "u", "item_id": "a", "time": int(old["time"])} in saved("events")
+
+
+def test_a_recording_is_in_our_names_and_its_clicks_become_truth_for_the_lab(feed):
+    Path("mapping.yaml").write_text(
+        "events: {fields: {type: action, item_id: video}, types: {buy: purchase}}\n"
+        "requests: {fields: {candidates: results}, candidate_fields: {id: video}}"
+    )
+    ours = candidates(**{id: {} for id in "abcd"})
+    theirs = {"video": [each["id"] for each in ours], "score": [each["score"] for each in ours]}
+    # This worker has no mapping, so each request comes in both spellings.
+    feed.serve(
+        *({"request_id": user, "user_id": user, "candidates": ours, "results": theirs} for user in "uv")
+    )
+    acts = [("buy", "b"), ("scroll", "a"), ("buy", "d")]
+    feed.tell(feed.topics.events, *({"action": action, "user_id": "u", "video": id} for action, id in acts))
+    assert "the clicks that followed 1 slate" in record("--mapping", "mapping.yaml").words
+    assert [(each["type"], each["item_id"]) for each in saved("events")] == [
+        ("purchase", "b"),
+        ("purchase", "d"),
+    ]
+    assert saved("requests")[0]["candidates"] == ours
+    assert saved("truth") == [{"request_id": "u", "relevant": ["b"], "shown": ["a", "b", "c"]}]
+    measured = feedrank("evaluate", "out/requests.jsonl.gz", "--truth", "out/truth.jsonl.gz")
+    assert "favours the live rules" in measured.words
+
+
+def test_a_click_counts_for_the_latest_slate_that_showed_its_item_within_half_an_hour():
+    showings = [Showing("user:u", at, {"request_id": at, "items": [{"id": 7}]}) for at in (0, 100, 5000)]
+    clicks = [{"type": "click", "user_id": "u", "item_id": "7", "time": at} for at in (150, 160, 4999)]
+    assert [(line["request_id"], line["relevant"]) for line in truth_from_clicks(showings, clicks)] == [
+        (100, ["7"])
+    ]
+
+
+def test_the_report_on_experiments_reads_the_topics(feed):
+    feed.tell(
+        feed.topics.items, {"id": "a", "embedding": vector(1, 0)}, {"id": "b", "embedding": vector(0, 1)}
+    )
+    slates = [
+        {"request_id": n, "user_id": n, "experiments": [f"x/{name}"], "items": [{"id": "a"}, {"id": "b"}]}
+        for n, name in enumerate(("control", "new", "new"))
+    ]
+    feed.send(feed.topics.slates, *slates, b"junk")
+    Path("mapping.yaml").write_text("events: {types: {tap: click}}")
+    feed.tell(
+        feed.topics.events, *({"type": kind, "user_id": 1, "item_id": "a"} for kind in ("tap", "scroll"))
+    )
+    report = json.loads(feedrank("experiments", "report", "--json", "--mapping", "mapping.yaml").stdout)
+    new = report["experiments"][0]["groups"][1]
+    assert (new["users"], new["results"]["click"]["mean"], new["results"]["least_distance"]["mean"]) == (
+        2,
+        0.5,
+        1,
+    )
 
 
 def test_it_leaves_the_workers_group_alone_and_forgotten_users_out(feed):

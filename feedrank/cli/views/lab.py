@@ -1,4 +1,4 @@
-"""What `evaluate`, `compare` and `tune` do around their work: read the traffic, and present the report."""
+"""What the lab's commands do around their work: read the traffic, and present the report."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -11,10 +11,12 @@ from feedrank.cli.options.inputs import Refusals
 from feedrank.cli.views.progress import show_progress
 from feedrank.cli.views.tables import print_table
 from feedrank.cli.views.terminal import fail, printable
+from feedrank.lab.experiments import views as experiment_views
+from feedrank.lab.experiments.findings import ExperimentsReport
 from feedrank.lab.replay.traffic import CannotMeasure, Files, Traffic
 from feedrank.lab.report import views, wording
 from feedrank.lab.report.findings import Report
-lazy from feedrank.lab.report.page import render
+lazy from feedrank.lab.report.page import render, render_page
 
 _SLATES_PRINTED = 3
 
@@ -32,16 +34,31 @@ def present(report: Report, command: str, as_json: bool, html: Path | None) -> N
     if html:  # first, since a closed pipe ends the command
         write(html, render(report, f"feedrank {command}"))
     if as_json:
-        print_json(report)
+        _print_json(report)
     else:
         _print(report, with_changes=command == "compare")
 
 
-def print_json(report: object) -> None:
+def present_experiments(report: ExperimentsReport, as_json: bool, html: Path | None) -> None:
+    headline, tables = experiment_views.headline(report), experiment_views.tables(report)
+    if html:
+        write(
+            html,
+            render_page("feedrank experiments report", headline, experiment_views.charts(report), tables),
+        )
+    if as_json:
+        _print_json(report)
+        return
+    _print_paragraphs(headline)
+    for table in tables:
+        print_table(table)
+
+
+def _print_json(report: object) -> None:
     typer.echo(msgspec.json.format(msgspec.json.encode(report)).decode())
 
 
-def print_paragraphs(paragraphs: list[list[str]]) -> None:
+def _print_paragraphs(paragraphs: list[list[str]]) -> None:
     typer.echo("\n\n".join("\n".join(map(printable, lines)) for lines in paragraphs))
 
 
@@ -53,7 +70,7 @@ def write(path: Path, text: str) -> None:
 
 
 def _print(report: Report, with_changes: bool) -> None:
-    print_paragraphs(wording.headline(report))
+    _print_paragraphs(wording.headline(report))
     for table in views.tables(report, is_wide=False):
         print_table(table)
     if with_changes:

@@ -52,7 +52,7 @@ def rule_changes(old: Rules, new: Rules) -> list[str]:
             (name, was, old_share), (_, now, share) = before[key], after[key]
             changes = [f"its share goes from {old_share} to {share}"] * (old_share != share)
             changes += [*_key_changes(was, now, ""), *_entry_changes(was, now)]
-            sentences += [f"In {name}, {each}." if name else f"{each}." for each in changes]
+            sentences += [f"In {name}, {each}." if name else f"{_as_sentence(each)}." for each in changes]
     return sentences
 
 
@@ -65,6 +65,11 @@ def changed_variants(old: Rules, new: Rules) -> set[str]:
         if (was := before.get(("variant", label))) is None
         or (was[1].value, was[2]) != (after["variant", label][1].value, after["variant", label][2])
     }
+
+
+def _as_sentence(words: str) -> str:
+    """A key keeps its spelling."""
+    return words[0].upper() + words[1:] if words.startswith(("the ", "adds ", "removes ")) else words
 
 
 def _layers(rules: Rules) -> dict[tuple[str, str], tuple[str, _Typed, str]]:

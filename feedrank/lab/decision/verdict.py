@@ -31,7 +31,7 @@ _WORST_FIRST: tuple[Outcome, ...] = ("worse", "too close to call", "better", "th
 def decide(
     report: Report, old: Rules, new: Rules, by: str | None, guardrails: Sequence[Guardrail]
 ) -> Decision:
-    """Judges the change as it would be served, and each changed variant on all users. Raises CannotMeasure."""
+    """Judges the change as served, and each changed variant on all users. Raises CannotMeasure."""
     by = by or ("ndcg" if report.requests_with_truth else "score_retained")
     changed = changed_variants(old, new)
     judged: dict[str | None, Contrast] = {None: report}

@@ -27,6 +27,9 @@ class Estimate:
     def shifted(self, by: float) -> Estimate:
         return Estimate(*(each + by for each in (self.value, self.low, self.high) if each is not None))
 
+    def scaled(self, by: float) -> Estimate:
+        return Estimate(*(each * by for each in (self.value, self.low, self.high) if each is not None))
+
 
 class Means:
     """Any number of running means over the same users, so that their differences are paired."""

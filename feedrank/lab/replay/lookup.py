@@ -8,6 +8,7 @@ from typing import Annotated
 import msgspec
 
 from feedrank.formats.files import OnRefusal, decode_lines
+from feedrank.formats.mapping import Kind
 from feedrank.lab.metrics.formulas import Aspects, Grades
 from feedrank.messages import Format, Id, Request
 from feedrank.messages.encoding import to_msgpack, unpack
@@ -39,16 +40,11 @@ class LoggedSlate(RequestLine):
 class Lookup[Entry: RequestLine]:
     """A file's lines by request id. They wait in a temporary database, not in memory."""
 
-    def __init__(self, path: Path, line_type: type[Entry], on_refusal: OnRefusal) -> None:
+    def __init__(self, path: Path, line_type: type[Entry], on_refusal: OnRefusal, kind: Kind | None) -> None:
         self.path, self._decoder = path, msgspec.msgpack.Decoder(line_type, strict=False)
         self._database = sqlite3.connect("")
         self._database.execute("create table lines (request_id text, packed blob)")
-        entries = (
-            entry
-            for _, entry in decode_lines(
-                path, "truth" if line_type is TruthLine else None, self._decode, on_refusal
-            )
-        )
+        entries = (entry for _, entry in decode_lines(path, kind, self._decode, on_refusal))
         rows = ((str(entry.request_id), msgspec.msgpack.encode(entry)) for entry in entries)
         self._database.executemany("insert into lines values (?, ?)", rows)
         self._database.execute("create index by_request on lines (request_id)")
@@ -56,7 +52,7 @@ class Lookup[Entry: RequestLine]:
     def close(self) -> None:
         self._database.close()
 
-    def about(self, request: Request) -> list[Entry]:
+    def about(self, request: Request | RequestLine) -> list[Entry]:
         query = "select packed from lines where request_id = ? order by rowid"
         return [
             self._decoder.decode(row[0]) for row in self._database.execute(query, [str(request.request_id)])

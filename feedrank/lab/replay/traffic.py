@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from feedrank.formats.files import Line, OnRefusal, read_lines
+from feedrank.formats.mapping import Kind
 from feedrank.lab.replay.inventory import Inventory
 from feedrank.lab.replay.lookup import LoggedSlate, Lookup, RequestLine, Truth, TruthLine, truth_in
 from feedrank.messages import BadInput, Request
@@ -49,7 +50,8 @@ class Traffic(ExitStack):
         self._now, self.count, self.cutoff = 0.0, 0, cutoff
         self.inventory, self.has_subtopics = Inventory(), False
         self._loaded = MemoryStore(lambda: self._now)
-        self.truth, self.slates = self._open(files.truth, TruthLine), self._open(files.slates, LoggedSlate)
+        self.truth = self._open(files.truth, TruthLine, "truth")
+        self.slates = self._open(files.slates, LoggedSlate, None)
         self.replay = Replay(
             NO_RULES, files.items, files.events, on_refusal, progress, self.inventory.add_item, self._loaded
         )
@@ -80,8 +82,10 @@ class Traffic(ExitStack):
             self._refused.add((line.path, line.number))
             self._on_refusal(line, refusal)
 
-    def _open[Entry: RequestLine](self, path: Path | None, line_type: type[Entry]) -> Lookup[Entry] | None:
-        return self.enter_context(closing(Lookup(path, line_type, self._on_refusal))) if path else None
+    def _open[Entry: RequestLine](
+        self, path: Path | None, line_type: type[Entry], kind: Kind | None
+    ) -> Lookup[Entry] | None:
+        return self.enter_context(closing(Lookup(path, line_type, self._on_refusal, kind))) if path else None
 
     def _spool_requests(self) -> None:
         for turn in in_time_order(self._progress(read_lines(self.files.requests, "requests"), "requests")):
@@ -111,5 +115,6 @@ class Traffic(ExitStack):
             )
         if self.item_count and found.candidates and not found.known_candidates:
             raise CannotMeasure(
-                f"{files.items}: holds none of the candidates. It has ids like {found.example_item!r}, and {theirs}"
+                f"{files.items}: holds none of the candidates. "
+                f"It has ids like {found.example_item!r}, and {theirs}"
             )

@@ -47,7 +47,7 @@ class Caveats:
             )
         for side in sorted(self._longer):
             later = " Its later pages start further down: see --first-pages." * self._has_later_pages
-            yield f"{names[side]} serves more items than the cutoff, and those are not measured: see --k.{later}"
+            yield f"{names[side]} serves more items than the cutoff, which go unmeasured: see --k.{later}"
         if users < FEWEST_USERS:
             yield f"There are no intervals, since those need {FEWEST_USERS} users."
         unknown = 1 - inventory.known_candidates / max(1, inventory.candidates)

@@ -48,11 +48,12 @@ def _overview(report: Report) -> Iterator[str]:
     changes, (before, after) = report.changes, report.sides[-2:]
     counted = "Requests held back" if report.tuning else "Requests"
     cutoff = " to ".join(map(str, dict.fromkeys((report.cutoffs[0], report.cutoffs[-1]))))
-    shares = (
-        f"{noun} slates: {figure(after.measures.get(name), '.1%')} ({before.name}: {figure(before.measures.get(name), '.1%')})."
-        for noun, name in (("Empty", "empty_slates"), ("Short", "short_slates"))
-    )
-    yield " ".join(shares)
+    shares = [
+        figure(side.measures.get(name), ".1%")
+        for name in ("empty_slates", "short_slates")
+        for side in (after, before)
+    ]
+    yield "Empty slates: {1} ({0}: {2}). Short slates: {3} ({0}: {4}).".format(before.name, *shares)
     yield f"{counted}: {report.requests:,}{judged}. Users: {report.users:,}. Measured on the top {cutoff}."
     yield (
         f"From {before.name} to {after.name}, {changes.slates / report.requests:.1%} of slates change "
@@ -61,7 +62,8 @@ def _overview(report: Report) -> Iterator[str]:
     if worst := report.worst_segment:
         named = [name for name in ("empty_slates", "short_slates") if worst.differences[name].value > 0]
         moves = (f"{MEASURES[n].label} {points(worst.differences[n])}" for n in (*named, "score_retained"))
-        yield f"Worst hit: {worst.key} {worst.value} ({worst.requests:,} of the requests), with {', '.join(moves)}."
+        segment = f"{worst.key} {worst.value} ({worst.requests:,} of the requests)"
+        yield f"Worst hit: {segment}, with {', '.join(moves)}."
 
 
 def _absences(report: Report) -> Iterator[str]:
@@ -90,7 +92,8 @@ def _decision_lines(report: Report, decision: Decision) -> Iterator[str]:
         yield f"Verdict{subject}: {verdict.outcome}. {_grounds(verdict, contrast)}"
         for word, names in (("gains", verdict.gains), ("loses", verdict.losses)):
             if names:
-                yield f"It {word} in {'; '.join(f'{MEASURES[n].label} {change_in(contrast, n)}' for n in names)}."
+                moves = (f"{MEASURES[name].label} {change_in(contrast, name)}" for name in names)
+                yield f"It {word} in {'; '.join(moves)}."
     yield from map(_guardrail_line, decision.guardrails)
 
 
@@ -104,7 +107,8 @@ def _grounds(verdict: Verdict, contrast: Contrast) -> str:
         return f"{change} It moved for no user, so judge by another measure: see --by."
     if contrast.users_measured[verdict.measure] < FEWEST_USERS:
         return f"{change} It would take at least {verdict.more_users:,} more users to give an interval."
-    return f"{change} It would take about {verdict.more_users:,} more users to show a change of that size, or of 1% if it is smaller."
+    size = "a change of that size, or of 1% if that is more"
+    return f"{change} It would take about {verdict.more_users:,} more users to show {size}."
 
 
 def _guardrail_line(result: GuardrailResult) -> str:
@@ -121,9 +125,10 @@ def _tuning_lines(report: Report, tuning: TuningResult) -> Iterator[str]:
     assert report.frontier is not None
     tried, relevance = len(report.frontier.points), report.frontier.relevance
     whose = "the ranker's" if tuning.baseline == RANKER else "the current rules'"
-    yield f"Chosen from {tried} settings on {tuning.tuning_requests:,} requests: {describe(tuning.chosen.settings)}."
+    chosen, bound = describe(tuning.chosen.settings), max(0, tuning.loss_bound)
+    yield f"Chosen from {tried} settings on {tuning.tuning_requests:,} requests: {chosen}."
     yield (
-        f"It is expected to lose at most {max(0, tuning.loss_bound):.2%} of {whose} {MEASURES[relevance].label}, "
+        f"It is expected to lose at most {bound:.2%} of {whose} {MEASURES[relevance].label}, "
         f"within the budget of {tuning.max_loss:.2%}."
     )
     kept = [f"{with_interval(tuning.held_back_score, '.1%')} of the score"]

@@ -52,8 +52,9 @@ def edit_alone(source: RulesText, settings: Settings, surface: str | None) -> Ed
                 scope[0]
             )
             raise CannotMeasure(
-                f"{' with '.join(names) or 'the base'} would inherit the tuned settings, and the file has no way "
-                "to keep it as it is. Tune when the experiment has ended, or on a copy of the rules without it"
+                f"{' with '.join(names) or 'the base'} would inherit the tuned settings, and the file "
+                "has no way to keep it as it is. "
+                "Tune when the experiment has ended, or on a copy of the rules without it"
             )
     return Edit(file, pinned)
 

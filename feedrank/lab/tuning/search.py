@@ -74,12 +74,14 @@ class Search:
             least = min(each.loss for curve in curves for each in curve)
             raise CannotMeasure(
                 f"no setting can be shown to lose {budget:.1%} of the relevance or less: the safest may lose "
-                f"{least:.1%}. Record more users, raise --max-loss, or count it from today's rules with --against rules"
+                f"{least:.1%}. Record more users, raise --max-loss, "
+                "or count it from today's rules with --against rules"
             )
         if self._best_on(curves[0]) and not self._beats_current(best.trial):
             raise CannotMeasure(
-                f"no setting can be shown to improve {MEASURES[self._goal.measure].label} on today's rules and lose "
-                f"{budget:.1%} of the relevance or less. Keep them, record more users, or raise --max-loss"
+                f"no setting can be shown to improve {MEASURES[self._goal.measure].label} "
+                f"on today's rules and lose {budget:.1%} of the relevance or less. "
+                "Keep them, record more users, or raise --max-loss"
             )
         return best
 
@@ -144,8 +146,8 @@ class Search:
 
 def too_few_users(found: int) -> CannotMeasure:
     return CannotMeasure(
-        f"too few users to support a choice: it takes {FEWEST_USERS} to choose on and as many to check it on, "
-        f"and one half has {found}"
+        f"too few users to support a choice: it takes {FEWEST_USERS} to choose on "
+        f"and as many to check it on, and one half has {found}"
     )
 
 

@@ -47,7 +47,8 @@ def tune_rules(traffic: Traffic, base: RulesText, goal: Goal, rules_file: str) -
     if kept and (kept.value if kept.high is None else kept.high) < 1 - goal.max_loss - 1e-9:
         raise CannotMeasure(
             f"the best choice ({describe(chosen.settings)}) fails on the held-back users: it keeps "
-            f"{with_interval(kept, '.1%')} of their {MEASURES[relevance].label}. Record more users, or raise --max-loss"
+            f"{with_interval(kept, '.1%')} of their {MEASURES[relevance].label}. "
+            "Record more users, or raise --max-loss"
         )
 
     def point(trial: Trial) -> Point:

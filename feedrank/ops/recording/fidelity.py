@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from feedrank.formats.files import OnRefusal
 from feedrank.formats.json_lines import Message, unpacked
+from feedrank.formats.mapping import NO_MAPPING, mapping_of_files
 from feedrank.messages import BadInput
 from feedrank.ops.progress import Progress
 from feedrank.ops.recording.recording import EVENTS, ITEMS, REQUESTS
@@ -28,10 +29,11 @@ def fidelity_of(
     slates = {at: s for at, s in enumerate(served) if s and s.get("rules_version") == rules.digest}
     alike, unanswered = 0, served.count(None)
     if slates:
-        replay = Replay(rules, folder / ITEMS, folder / EVENTS, on_refusal, progress)
-        for turn, answer in progress(replay.answers(folder / REQUESTS), "requests replayed"):
-            if turn.order in slates and not isinstance(answer, BadInput):
-                alike += _ids(unpacked(answer.packed, "msgpack")) == _ids(slates[turn.order])
+        with mapping_of_files.set(NO_MAPPING):  # a recording is in our names
+            replay = Replay(rules, folder / ITEMS, folder / EVENTS, on_refusal, progress)
+            for turn, answer in progress(replay.answers(folder / REQUESTS), "requests replayed"):
+                if turn.order in slates and not isinstance(answer, BadInput):
+                    alike += _ids(unpacked(answer.packed, "msgpack")) == _ids(slates[turn.order])
     return Fidelity(alike, len(slates), unanswered, len(served) - len(slates) - unanswered)
 
 

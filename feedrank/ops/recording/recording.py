@@ -6,13 +6,17 @@ from contextlib import suppress
 from itertools import batched
 from operator import itemgetter
 from pathlib import Path
-from typing import IO, NamedTuple
+from typing import IO, Literal, NamedTuple
 
+import msgspec
 import numpy as np
 
 from feedrank.formats.json_lines import Message, json_line, plain_item, unpacked
-from feedrank.messages import BadInput, Format, decode_event, decode_request
+from feedrank.formats.mapping import mapping_of_files
+from feedrank.messages import BadInput, Format, decode_event, decode_request, pack
+from feedrank.messages.candidate_forms import as_rows
 from feedrank.messages.keys import id_keys
+from feedrank.ops.recording.truth import Showing, truth_from_clicks
 from feedrank.ops.recording.users import RecordedUser
 from feedrank.state.catalogue.items import stored_items
 from feedrank.state.catalogue.record import read_item
@@ -21,6 +25,7 @@ from feedrank.state.users.archive import fingerprints
 from feedrank.state.users.users import Users
 
 REQUESTS, EVENTS, ITEMS, SLATES = (f"{name}.jsonl.gz" for name in ("requests", "events", "items", "slates"))
+TRUTH = "truth.jsonl.gz"
 _ITEMS_AT_ONCE = 1000
 _COMPRESSION = 3
 
@@ -32,6 +37,10 @@ class ReceivedMessage(NamedTuple):
     data: bytes | None
     format: Format
     time: float
+
+    def in_our_names(self, kind: Literal["requests", "events"]) -> tuple[bytes | None, Format]:
+        """Under the command's mapping. Raises BadInput."""
+        return mapping_of_files.get().of(kind)(self.data, self.format)
 
 
 class Sample(NamedTuple):
@@ -51,11 +60,13 @@ class Saved(NamedTuple):
     users: int
     events: int
     items: int
+    clicked: int  # the requests that have truth
 
 
 class _Kept(NamedTuple):
     owner: str | None
     receipt: tuple[bytes | None, str]  # the record's key and the request's id, which its answer has too
+    time: float
     length: int  # of its line in the spool
 
 
@@ -80,13 +91,17 @@ class Recording:
 
     def add_request(self, delivery: ReceivedMessage) -> None:
         try:
-            request = decode_request(delivery.data, delivery.format, delivery.time)
+            data, format = delivery.in_our_names("requests")
+            request = decode_request(data, format, delivery.time)
             if not self._sample.includes(request.owner or f"request:{request.request_id}"):
                 return
-            message = unpacked(delivery.data, delivery.format)
+            message = unpacked(data, format)
             if message.get("time") is None:
                 message["time"] = request.now
-            candidates = list(map(plain_item, message["candidates"]))
+            rows = message["candidates"]
+            if isinstance(rows, dict):  # given as columns
+                rows = msgspec.msgpack.decode(as_rows(pack(rows)))
+            candidates = list(map(plain_item, rows))
             line = json_line({**message, "candidates": candidates})
         except BadInput:
             self.unusable += 1
@@ -95,7 +110,9 @@ class Recording:
             zip(request.candidates.keys.tolist(), (str(c["id"]) for c in candidates), strict=True)
         )
         self._kept.append(
-            _Kept(request.owner, (delivery.key, str(request.request_id)), self._spool.write(line))
+            _Kept(
+                request.owner, (delivery.key, str(request.request_id)), request.now, self._spool.write(line)
+            )
         )
         self._answers[self._kept[-1].receipt] = None
         if request.owner is not None:
@@ -107,7 +124,7 @@ class Recording:
 
     def add_event(self, delivery: ReceivedMessage) -> None:
         with suppress(BadInput):  # the worker did not apply it either
-            event = decode_event(delivery.data, delivery.format, delivery.time)
+            event = decode_event(*delivery.in_our_names("events"), delivery.time)
             heir = None if event.type == "forget" else self._signed_in.get(event.owner)
             if user := self._users.get(event.owner, heir):
                 user.add(event)
@@ -128,20 +145,23 @@ class Recording:
             zip(fingerprints(np.array(list(self._ids), np.int64)).tolist(), self._ids.values(), strict=True)
         )
         events = sorted((e for user in users.values() for e in user.events(names)), key=itemgetter("time"))
-        slates: list[Message | None] = []
-        _write(folder / REQUESTS, self._requests(users, slates))
+        showings: list[Showing] = []
+        _write(folder / REQUESTS, self._requests(users, showings))
+        slates = [each.slate for each in showings]
         _write(folder / SLATES, map(json_line, filter(None, slates)))
         _write(folder / EVENTS, map(json_line, events))
+        if truth := list(truth_from_clicks(showings, events)):
+            _write(folder / TRUTH, map(json_line, truth))
         others = id_keys([*pinned_ids, *(event["item_id"] for event in events if "item_id" in event)])
         items = _write(folder / ITEMS, self._items(sorted({*self._ids, *others.tolist()})))
-        return Saved(slates, len(users), len(events), items)
+        return Saved(slates, len(users), len(events), items, len(truth))
 
-    def _requests(self, users: Container[str], slates: list[Message | None]) -> Iterator[bytes]:
+    def _requests(self, users: Container[str], showings: list[Showing]) -> Iterator[bytes]:
         self._spool.seek(0)
-        for owner, receipt, length in self._kept:
+        for owner, receipt, time, length in self._kept:
             line, answer = self._spool.read(length), self._answers[receipt]
             if (owner is None or owner in users) and "error" not in (answer or ()):
-                slates.append(answer)
+                showings.append(Showing(owner, time, answer))
                 yield line
 
     def _items(self, item_keys: list[int]) -> Iterator[bytes]:

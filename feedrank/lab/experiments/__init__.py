@@ -1,0 +1,1 @@
+"""What users did under each variant of a live experiment."""

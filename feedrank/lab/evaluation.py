@@ -40,7 +40,8 @@ class Evaluation:
         self._exposures = [Exposure() for _ in range(self._last + 1)]
         self._changes, self._costs = SlateChanges(), RuleCosts(rules)
         self._segments, self._caveats = Segments(self._last - 1, self._last), Caveats(traffic, rule_sets)
-        self._variants = {each.label: _Variant() for each in rules.variants if each.changes.model_fields_set}
+        variants = rules.variants if rules.experiments else ()
+        self._variants = {each.label: _Variant() for each in variants if each.changes.model_fields_set}
         self._creators, self._cutoffs = set[str](), set[int]()
         self._requests = self._with_truth = 0
         paired = PairedReplay(traffic, rule_sets[0].rules)
@@ -65,7 +66,7 @@ class Evaluation:
         for name in [name for name in after if name in before and name not in MEASURES]:
             whole.differences[name] = Estimate(after[name].value - before[name].value)
         segments, shares = self._segments.summary(), shares_of(self._rule_sets[-1].rules.experiments)
-        costed = [name for name in ("ndcg", "score_retained") if name in after]
+        costed: list[str] = [name for name in ("ndcg", "score_retained") if name in after]
         return Report(
             **vars(whole),
             requests=self._requests,

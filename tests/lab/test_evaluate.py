@@ -128,8 +128,11 @@ def test_a_pinned_outsider_and_an_unmet_rule(lab):
         "{name: p, type: pin, item: c, position: 1}",
         "{name: n, type: quota, where: {id: q}, min: 1}",
     )
-    report = lab.report("evaluate", [request(1, "a")], rules=f"rules: [{pin}, {needy}]", items=ITEMS)
-    assert (values(report)["score_retained"], values(report)["least_distance"]) == approx((SECOND, 1))
+    report = lab.report(
+        "evaluate", [request(1, "a", "b")], rules=f"size: 2\nrules: [{pin}, {needy}]", items=ITEMS
+    )
+    kept = 2 * SECOND / (2 + SECOND)
+    assert (values(report)["score_retained"], values(report)["least_distance"]) == approx((kept, 1))
     assert [(rule["binds"], rule["unmet"]) for rule in report["rules"]] == [(1, 0), (0, 1)]
 
 

@@ -144,7 +144,7 @@ def test_a_lucky_ndcg_does_not_buy_a_setting_that_loses_much_score():
 
 def test_it_writes_max_loss_where_that_buys_more(lab):
     requests = [each | {"user_id": n, "request_id": n} for n, each in enumerate(read(sample.REQUESTS) * 4)]
-    lab.report("tune", requests, *MMR, "--first-pages", items=sample.ITEMS)
+    lab.report("tune", requests, *MMR, "--first-pages", rules="size: 10", items=sample.ITEMS)
     assert 0 < tuned(lab).resolve().diversity.max_loss <= 0.01
 
 

@@ -43,7 +43,7 @@ def sample_ratio_p(users: ArrayLike, shares: ArrayLike) -> float:
 
     It is one over the Bayes factor of a Dirichlet mixture, valid at every look by Ville's inequality.
     """
-    counts, expected = np.asarray(users, float), np.asarray(shares, float) / np.sum(shares)
+    counts, expected = np.asarray(users, float), np.asarray(shares, float) / np.asarray(shares).sum()
     prior = _RATIO_PRIOR * expected
     mixture = np.sum(gammaln(prior + counts) - gammaln(prior))
     mixture -= gammaln(_RATIO_PRIOR + counts.sum()) - gammaln(_RATIO_PRIOR)

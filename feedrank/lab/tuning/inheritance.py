@@ -83,7 +83,9 @@ def _tuned_keys(rules: Rules, scope: _Scope) -> Settings:
 
 def _restoring(old: Settings, new: Settings) -> Settings:
     # An inherited max_loss needs no key of its own to be undone: the strength takes its place.
-    differing = {key: value for key, value in old.items() if new.get(key) != value and value is not None}
+    differing: Settings = {
+        key: value for key, value in old.items() if new.get(key) != value and value is not None
+    }
     if METHOD in old and any(key.startswith("diversity.") for key in differing):
         differing[METHOD] = old[METHOD]  # which a block of one word would lose as it gains a key
     return differing

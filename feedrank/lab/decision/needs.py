@@ -59,7 +59,8 @@ def idle_parts(rules: Rules, inventory: Inventory) -> Iterator[str]:
         for need in _needs(rules.resolve(surface or None)):
             if lack := _lack(need, inventory):
                 parts.setdefault(lack, {})[need.part] = None
-    return (f"Not put to the test: {', '.join(names)}. It {lack}." for lack, names in parts.items())
+    for lack, names in parts.items():
+        yield f"Not put to the test: {', '.join(names)}. {'Each' if len(names) > 1 else 'It'} {lack}."
 
 
 def _lack(need: _Need, inventory: Inventory) -> str | None:

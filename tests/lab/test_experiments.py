@@ -135,6 +135,7 @@ def test_more_dismissals_are_worse(lab):
 def test_a_sample_ratio_that_is_off_withholds_the_verdict_and_the_rules_give_shares_and_control(lab):
     files = trial((200, 800), (2, 3), ("x/old", "x/new"))
     assert "Name it with --control" in run(lab, **files).stderr
+    assert "--control: odl is not one of" in run(lab, "--control", "odl", **files).stderr
     assumed, known = reported(lab, "--control", "old", **files), reported(lab, rules=RULES, **files)
     assert (assumed["sample_ratio"]["is_mismatched"], assumed["groups"][1]["outcome"]) == (True, "no verdict")
     assert (known["sample_ratio"]["expected"], known["groups"][1]["outcome"]) == (
@@ -147,6 +148,7 @@ def test_a_sample_ratio_that_is_off_withholds_the_verdict_and_the_rules_give_sha
 
 def test_an_experiment_without_variants_is_set_against_the_others_who_met_the_same_rules(lab):
     files = trial((180, 20), (2, 2), (None, "longer"))
+    files["slates"] += [slate("early", "ended/a", -9, rules_version="v0")]  # which cannot be reported on
     files["slates"] += [slate(n, None, -9, rules_version="v0") for n in range(500)]
     found = reported(lab, rules="experiments: [{name: longer, share: 10%, set: {size: 20}}]", **files)
     assert [(group["label"], group["users"]) for group in found["groups"]] == [

@@ -6,6 +6,7 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from feedrank.lab.experiments import sequential
+from feedrank.lab.experiments.designs import EVERYONE_ELSE, Design, designs
 from feedrank.lab.experiments.findings import (
     ExperimentResult,
     ExperimentsReport,
@@ -16,7 +17,7 @@ from feedrank.lab.experiments.findings import (
     Result,
     SampleRatio,
 )
-from feedrank.lab.experiments.groups import EVERYONE_ELSE, RETURN_VISITS, Design, Groups, designs
+from feedrank.lab.experiments.groups import RETURN_VISITS, Groups
 from feedrank.lab.experiments.log import Log
 from feedrank.lab.experiments.tally import Tally
 from feedrank.lab.metrics.intervals import Estimate, Floats
@@ -74,14 +75,14 @@ def report_experiments(
         )
     counted = [name for name in COUNTS if name in types or name in _ALWAYS_SHOWN]
     is_timed = not (tally.untimed_slates or tally.untimed_events)
+    planned, left_out = designs(labels, rules, controls)
     results = [
-        _experiment(design, Groups(tally, design, settings), counted, by, is_timed)
-        for design in designs(labels, rules, controls)
+        _experiment(design, Groups(tally, design, settings), counted, by, is_timed) for design in planned
     ]
     shown = {name for result in results for group in result.groups for name in group.results}
     measures = {name: info for name, info in (COUNTS | _OF_SLATES).items() if name in shown}
     return ExperimentsReport(
-        tally.slates, len(tally.users), by, measures, results, list(_notes(tally, shown))
+        tally.slates, len(tally.users), by, measures, results, [*left_out, *_notes(tally, shown)]
     )
 
 

@@ -1,68 +1,15 @@
 """The users of one experiment: which group each is in, and their values of every measure."""
 
 import math
-from collections.abc import Collection, Iterable, Sequence
-from typing import NamedTuple
+from collections.abc import Collection
 
 import numpy as np
 
+from feedrank.lab.experiments.designs import EVERYONE_ELSE, Design
 from feedrank.lab.experiments.tally import SLATE_MEASURES, Served, Setting, Tally
 from feedrank.lab.metrics.intervals import Floats
-from feedrank.lab.replay.traffic import CannotMeasure
-from feedrank.messages.values import fold
-from feedrank.rules import Rules
-from feedrank.rules.experiments import shares_of
 
-EVERYONE_ELSE, RETURN_VISITS = "everyone else", "return_visit"
-
-
-class Design(NamedTuple):
-    name: str
-    labels: list[str]  # the control's first
-    shares: list[float] | None  # if the rules say
-
-
-def designs(seen: Collection[str], rules: Rules | None, controls: Sequence[str]) -> list[Design]:
-    """Of the experiments that have any of these labels. Raises CannotMeasure."""
-    declared = rules.experiments if rules else ()
-    shares, unchanged = (
-        shares_of(declared),
-        {v.label for v in rules.variants if not v.changes.model_fields_set} if rules else set(),
-    )
-    owners = {each.label_of(variant): each.name for each in declared for variant in each.variants}
-    owners |= {each.name: each.name for each in declared if not each.variants}
-    groups: dict[str, list[str]] = {}
-    for label in dict.fromkeys((*owners, *sorted(seen))):
-        if label in seen or shares[label]:
-            groups.setdefault(owners.get(label) or label.partition("/")[0], []).append(label)
-    found = []
-    for name, labels in groups.items():
-        if set(labels).isdisjoint(seen):
-            continue
-        is_declared = all(map(shares.get, labels))
-        if len(labels) == 1 and not is_declared and labels != [name]:
-            raise CannotMeasure(f"only {labels[0]} was served, so it has no variant to be compared with")
-        if len(labels) == 1:
-            share = shares.get(labels[0], 1)
-            found.append(
-                Design(name, [EVERYONE_ELSE, *labels], [1 - share, share] if 0 < share < 1 else None)
-            )
-            continue
-        control = _control(name, labels, [*controls, "control"], unchanged)
-        labels.sort(key=lambda label: label != control)
-        found.append(Design(name, labels, [shares[label] for label in labels] if is_declared else None))
-    return found
-
-
-def _control(name: str, labels: list[str], wanted: Iterable[str], unchanged: set[str]) -> str:
-    named = (
-        label for each in wanted for label in labels if fold(label) in (fold(each), fold(f"{name}/{each}"))
-    )
-    if control := next(named, None) or next((label for label in labels if label in unchanged), None):
-        return control
-    raise CannotMeasure(
-        f"which of {', '.join(labels)} is the control? Name it with --control, or give --rules"
-    )
+RETURN_VISITS = "return_visit"
 
 
 class Groups:

@@ -6,6 +6,7 @@ from typing import Annotated
 import typer
 
 from feedrank.cli.options.inputs import Events, Items, MappingOption, Requests, reading
+from feedrank.cli.options.intents import IntentsOption
 from feedrank.cli.options.lab import AsJson, Cutoff, FirstPages, Html, Truth
 from feedrank.cli.options.outputs import refuse_overwriting
 from feedrank.cli.views.terminal import fail
@@ -50,6 +51,7 @@ def compare(
     first_pages: FirstPages = False,
     as_json: AsJson = False,
     html: Html = None,
+    intents: IntentsOption = None,
 ) -> None:
     """Say whether new rules are better or worse on recorded requests, and who would win and lose."""
     if len(rules) != 2:

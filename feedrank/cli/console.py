@@ -11,9 +11,13 @@ lazy from urllib.parse import quote
 import typer
 
 from feedrank.cli.options.connections import (
+    Brokers,
     Namespace,
     RedisUrl,
+    SchemaRegistry,
+    TopicPrefix,
     connected_store,
+    read_settings,
     service_options,
     store_settings,
 )
@@ -28,6 +32,7 @@ lazy from feedrank.console.server import serve
 lazy from feedrank.console.sources.demo import demo_environment
 lazy from feedrank.console.sources.environment import Connection, Environment, Files
 lazy from feedrank.rules import load_rules
+lazy from feedrank.worker.settings import WorkerSettings
 
 _SHORTEST_TOKEN = 16
 
@@ -48,7 +53,14 @@ def console(
     requests: SampleRequests = None,
     items: Items = None,
     events: Events = None,
-    _mapping: MappingOption = None,
+    slates: Annotated[
+        Path | None,
+        typer.Option(help="Served slates, for experiments.", exists=True, show_default="the topics"),
+    ] = None,
+    mapping: MappingOption = None,
+    brokers: Brokers = None,
+    schema_registry: SchemaRegistry = None,
+    topic_prefix: TopicPrefix = None,
     redis_url: RedisUrl = None,
     namespace: Namespace = None,
     name: Annotated[
@@ -74,12 +86,14 @@ def console(
 ) -> None:
     """Edit, preview and publish rules in a browser. To try it: feedrank console --demo"""
     has_own_rules = rules and rules != Path(os.environ.get("FEEDRANK_RULES", ""))
-    if demo and any((has_own_rules, requests, items, events, redis_url, namespace)):
+    if demo and any((has_own_rules, requests, items, events, slates, redis_url, namespace)):
         fail("--demo brings its own data, so it takes no files and no Redis", status=2)
-    if Path("-") in (requests, items, events):
+    if Path("-") in (requests, items, events, slates):
         fail("the console reads its files more than once, so none can be standard input", status=2)
     if events and not requests:
         fail("--events needs --requests", status=2)
+    if slates and not events:
+        fail("--slates needs --events", status=2)
     hosts = frozenset(map(_host_name, [host, *(allow_host or ())]))
     access = Access(_token(), hosts, author, author_header, read_only)
     with ExitStack() as stack:
@@ -93,9 +107,13 @@ def console(
                 environment = stack.enter_context(demo_environment(refusals, show_progress))
             else:
                 title = name or (connection.options.namespace if connection else str(rules))
-                environment = Environment(
-                    title, Files(rules, requests, items, events), connection, refusals, show_progress
-                )
+                files = Files(rules, requests, items, events, slates)
+                environment = Environment(title, files, connection, refusals, show_progress)
+                if connection:
+                    topics = {"brokers": brokers, "topic_prefix": topic_prefix}
+                    environment.kafka = read_settings(
+                        WorkerSettings, mapping=mapping, schema_registry=schema_registry, **topics
+                    )
             await_kernels([load_rules(None)], lambda methods: None)
             refusals.count = 0  # they are listed, and the rest of the sample is still of use
         shown = {"0.0.0.0": "127.0.0.1", "::": "[::1]"}.get(host, f"[{host}]" if ":" in host else host)

@@ -13,7 +13,6 @@ from feedrank.cli.options.dsi import running
 from feedrank.cli.options.lab import AsJson
 from feedrank.cli.views.progress import show_progress
 from feedrank.cli.views.terminal import fail, printable
-from feedrank.cli.views.wording import counted
 from feedrank.dsi.errors import DsiError
 from feedrank.dsi.settings import (
     DEFAULT_CANDIDATES,
@@ -22,6 +21,7 @@ from feedrank.dsi.settings import (
     USUAL_EPOCHS,
     TrainingSettings,
 )
+from feedrank.ops.wording import counted
 lazy from feedrank.cli.views.tables import print_table
 lazy from feedrank.dsi import data, report, training
 lazy from feedrank.dsi.data import read_queries

@@ -6,6 +6,7 @@ from typing import Annotated
 import typer
 
 from feedrank.cli.options.inputs import Events, Items, MappingOption, Requests, RulesFile, reading
+from feedrank.cli.options.intents import IntentsOption
 from feedrank.cli.options.lab import AsJson, Cutoff, FirstPages, Html, Truth, input_file
 from feedrank.cli.options.outputs import refuse_overwriting
 lazy from feedrank.cli.views.lab import present, traffic_in
@@ -37,6 +38,7 @@ def evaluate(
     first_pages: FirstPages = False,
     as_json: AsJson = False,
     html: Html = None,
+    intents: IntentsOption = None,
 ) -> None:
     """Measure relevance, diversity and each rule's cost on recorded requests, beside the ranker's order."""
     files = Files(requests, items, events, truth, slates)

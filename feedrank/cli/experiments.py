@@ -8,7 +8,7 @@ from typing import Annotated
 import typer
 
 from feedrank.cli.options import connections
-from feedrank.cli.options.connections import Brokers, Namespace, RedisUrl, TopicPrefix
+from feedrank.cli.options.connections import Brokers, Namespace, RedisUrl, SchemaRegistry, TopicPrefix
 from feedrank.cli.options.inputs import Events, Items, MappingOption, Refusals, reading
 from feedrank.cli.options.lab import AsJson, Html, input_file
 from feedrank.cli.options.outputs import refuse_overwriting
@@ -27,7 +27,7 @@ lazy from feedrank.rules.problems import Mistake
 lazy from feedrank.state.keys import Keys
 lazy from feedrank.state.releases import Releases
 lazy from feedrank.worker import WorkerSettings
-lazy from feedrank.worker.kafka.past import messages_since
+lazy from feedrank.worker.kafka.past import slates_and_events
 
 app = typer.Typer(help="See how live experiments are doing.", no_args_is_help=True)
 
@@ -69,6 +69,7 @@ def report(
     html: Html = None,
     format: Encoding = None,
     brokers: Brokers = None,
+    schema_registry: SchemaRegistry = None,
     topic_prefix: TopicPrefix = None,
     redis_url: RedisUrl = None,
     namespace: Namespace = None,
@@ -93,7 +94,9 @@ def report(
                 "redis_url": redis_url,
                 "namespace": namespace,
             }
-            settings = connections.read_settings(WorkerSettings, format=format, **flags)
+            settings = connections.read_settings(
+                WorkerSettings, format=format, mapping=mapping, schema_registry=schema_registry, **flags
+            )
             if not (loaded and catalogue):
                 store, keys = (
                     opened.enter_context(connections.connected_store(settings, writes=False)),
@@ -108,8 +111,7 @@ def report(
                 _moment(start, loaded),
                 opened.enter_context(connections.connected_kafka(settings)),
             )
-            topics = settings.topics.slates, settings.topics.events
-            log = log_in_topics(*(messages_since(cluster, topic, since or 0) for topic in topics))
+            log = log_in_topics(*slates_and_events(cluster, since or 0))
         try:
             shown = Log(show_progress(log.slates, "slates"), show_progress(log.events, "events"))
             found = report_experiments(shown, loaded, catalogue, by, since, control or ())

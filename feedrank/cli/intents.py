@@ -15,8 +15,8 @@ from feedrank.cli.options.lab import AsJson
 from feedrank.cli.options.outputs import refuse_overwriting, writable
 from feedrank.cli.views.progress import show_progress
 from feedrank.cli.views.terminal import fail, printable
-from feedrank.cli.views.wording import counted
 from feedrank.intents.errors import IntentsError
+from feedrank.ops.wording import counted
 lazy from feedrank.cli.views.tables import print_table
 lazy from feedrank.formats.writing import UnwritableFile
 lazy from feedrank.intents import evaluation, training

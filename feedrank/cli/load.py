@@ -8,7 +8,7 @@ from feedrank.cli.options.connections import Namespace, RedisUrl, connected_serv
 from feedrank.cli.options.inputs import Events, Items, MappingOption, reading
 from feedrank.cli.views.progress import show_progress
 from feedrank.cli.views.terminal import fail
-from feedrank.cli.views.wording import counted
+from feedrank.ops.wording import counted
 lazy from feedrank.ops.loading import apply_all, load_items, read_events
 lazy from feedrank.state.integrity import Integrity, loss_in_words, lost_parts
 

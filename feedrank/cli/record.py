@@ -9,11 +9,12 @@ lazy import tempfile
 import typer
 
 from feedrank.cli.options import connections
-from feedrank.cli.options.connections import Brokers, Namespace, RedisUrl, TopicPrefix
+from feedrank.cli.options.connections import Brokers, Namespace, RedisUrl, SchemaRegistry, TopicPrefix
 from feedrank.cli.options.inputs import MappingOption, reading
+from feedrank.cli.options.intents import IntentsOption
 from feedrank.cli.views.progress import show_progress
 from feedrank.cli.views.terminal import fail, printable
-from feedrank.cli.views.wording import counted
+from feedrank.ops.wording import counted
 lazy from feedrank.messages.owner import owner_of
 lazy from feedrank.ops.recording.fidelity import Fidelity, fidelity_of
 lazy from feedrank.ops.recording.recording import TRUTH, Recording, Sample
@@ -55,9 +56,11 @@ def record(
     ] = None,
     mapping: MappingOption = None,
     brokers: Brokers = None,
+    schema_registry: SchemaRegistry = None,
     topic_prefix: TopicPrefix = None,
     redis_url: RedisUrl = None,
     namespace: Namespace = None,
+    intents: IntentsOption = None,
 ) -> None:
     """Save live requests, with their items and events, as files to replay. No worker is disturbed."""
     ahead = _read("--for", read_duration, duration or f"{0 if since else _DEFAULT_SECONDS}s")
@@ -65,7 +68,9 @@ def record(
     owners = frozenset(filter(None, (owner_of(each, None) for each in user or ())))
     chosen = Sample(_read("--sample", proportion(1).read, sample), owners)
     flags = {"brokers": brokers, "topic_prefix": topic_prefix, "redis_url": redis_url, "namespace": namespace}
-    settings = connections.read_settings(WorkerSettings, format=format, **flags)
+    settings = connections.read_settings(
+        WorkerSettings, format=format, mapping=mapping, schema_registry=schema_registry, **flags
+    )
     keys = Keys(settings.namespace)
     with (
         reading(),

@@ -8,7 +8,7 @@ import typer
 from feedrank.cli.options.connections import Namespace, RedisUrl, connected_store, store_settings
 from feedrank.cli.views.progress import show_progress
 from feedrank.cli.views.terminal import fail
-from feedrank.cli.views.wording import counted
+from feedrank.ops.wording import counted
 lazy from feedrank.state.format_version import FORMAT_VERSION, OtherFormat, format_key
 lazy from feedrank.state.integrity import PARTS, Integrity, loss_in_words, lost_parts
 lazy from feedrank.state.migration.migrate import Migration, UnreadableKey

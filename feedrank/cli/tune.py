@@ -7,6 +7,7 @@ from typing import Annotated, Literal
 import typer
 
 from feedrank.cli.options.inputs import Events, Items, MappingOption, Requests, RulesFile, reading
+from feedrank.cli.options.intents import IntentsOption
 from feedrank.cli.options.lab import AsJson, Cutoff, FirstPages, Html, Truth
 from feedrank.cli.options.outputs import refuse_overwriting, writable
 from feedrank.selection.methods import METHODS
@@ -78,6 +79,7 @@ def tune(
     first_pages: FirstPages = False,
     as_json: AsJson = False,
     html: Html = None,
+    intents: IntentsOption = None,
 ) -> None:
     """Find the most diversity within a relevance budget, check it on held-back users, and write the rules."""
     files = Files(requests, items, events, truth)

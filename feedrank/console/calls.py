@@ -8,7 +8,7 @@ import msgspec
 
 from feedrank.console.access import Access, Forbidden
 from feedrank.console.jobs import Jobs
-from feedrank.console.pages import editor, impact, live, preview, publish, why
+from feedrank.console.pages import editor, experiments, impact, live, preview, publish, why
 from feedrank.console.pages.scene import Scene
 from feedrank.console.sources.environment import Environment
 
@@ -77,6 +77,8 @@ def calls(environment: Environment, access: Access) -> dict[str, Call]:
         "cancel": Call(cancel, _JobId),
         "publish": Call(release, publish.Consent),
         "history": plain(publish.history),
+        "experiment-choices": plain(experiments.choices),
+        "experiments": slow(experiments.Question, experiments.report),
         "workers": plain(live.workers),
         "goals": plain(live.schedule_and_goals),
         "blocked": taking(live.Item, live.blocked),

@@ -12,6 +12,7 @@ import typer
 lazy from pydantic import ValidationError
 
 from feedrank.cli.views.terminal import fail
+lazy from feedrank.formats.registry.errors import RegistryError
 lazy from feedrank.rules import load_rules
 lazy from feedrank.service import Options, Service
 lazy from feedrank.state.format_version import FormatCheck, OtherFormat, refuse_other_format
@@ -104,5 +105,5 @@ def connected_kafka(settings: WorkerSettings) -> Iterator[Cluster]:
     try:
         with clients.explained():
             yield Cluster(clients, PATIENCE_SECONDS).connect()
-    except WorkerError as error:
+    except (RegistryError, WorkerError) as error:
         fail(str(error))

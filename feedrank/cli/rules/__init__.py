@@ -18,7 +18,7 @@ from feedrank.cli.rules.pace import pace
 from feedrank.cli.rules.test import run_tests
 from feedrank.cli.views.review import show_warnings
 from feedrank.cli.views.terminal import fail, printable
-from feedrank.cli.views.wording import counted
+from feedrank.ops.wording import counted
 lazy from feedrank.cli.views.rules import summary
 lazy from feedrank.ops.releases.fleet import unused
 lazy from feedrank.ops.releases.publishing import Publisher

@@ -9,7 +9,7 @@ import typer
 
 from feedrank.cli.options.intents import IntentsOption
 from feedrank.cli.views.terminal import fail, printable
-from feedrank.cli.views.wording import counted
+from feedrank.ops.wording import counted
 lazy from feedrank.ops.errors import NotFound
 lazy from feedrank.ops.rule_tests.files import find_test_files, run_test_file
 lazy from feedrank.rules import RulesError, load_rules

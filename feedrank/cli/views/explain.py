@@ -9,9 +9,10 @@ from rich.table import Table
 from rich.text import Text
 
 from feedrank.cli.views.terminal import printable
-from feedrank.cli.views.wording import counted, moment
+from feedrank.cli.views.wording import moment
 from feedrank.engine.scoring.relevance import TERMS
 from feedrank.ops.explain.explanation import Entry, Explanation
+from feedrank.ops.wording import counted
 
 _NUMBERS = ("rank", "score", "relevance", "diversity", "gain")
 _NUMBERS_WIDTH = 44

@@ -8,8 +8,9 @@ from rich.table import Column, Table
 from rich.text import Text
 
 from feedrank.cli.views.terminal import printable
-from feedrank.cli.views.wording import counted, moment
+from feedrank.cli.views.wording import moment
 from feedrank.ops.goals import GroupStanding
+from feedrank.ops.wording import counted
 from feedrank.state.pacing.progress import Progress
 
 

@@ -5,8 +5,9 @@ from itertools import pairwise
 import typer
 
 from feedrank.cli.views.terminal import fail, printable
-from feedrank.cli.views.wording import counted, moment
+from feedrank.cli.views.wording import moment
 from feedrank.ops.releases.publishing import changes, wait_for_workers
+from feedrank.ops.wording import counted
 from feedrank.state.releases import Release
 from feedrank.state.worker_registry import Registration, WorkerRegistry
 

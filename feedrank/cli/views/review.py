@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import typer
 
 from feedrank.cli.views.terminal import printable
-from feedrank.cli.views.wording import counted
+from feedrank.ops.wording import counted
 lazy from feedrank.cli.views.rules import show_effects
 lazy from feedrank.ops.review.guards import Verdict
 lazy from feedrank.ops.review.impact import Changes, Impact

@@ -7,7 +7,7 @@ lazy from rich.table import Table
 lazy from rich.text import Text
 
 from feedrank.cli.views.terminal import printable
-from feedrank.cli.views.wording import counted
+from feedrank.ops.wording import counted
 lazy from feedrank.ops.rule_effects import RuleEffects
 lazy from feedrank.rules import Rules
 lazy from feedrank.rules.experiments import shares_of

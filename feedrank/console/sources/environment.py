@@ -26,6 +26,7 @@ from feedrank.state.format_version import FormatCheck
 from feedrank.state.keys import Keys
 from feedrank.state.redis import RedisStore
 from feedrank.state.store import Store
+from feedrank.worker.settings import WorkerSettings
 
 
 class Files(NamedTuple):
@@ -33,6 +34,7 @@ class Files(NamedTuple):
     requests: Path | None = None
     items: Path | None = None
     events: Path | None = None
+    slates: Path | None = None
 
 
 class Connection(NamedTuple):
@@ -89,6 +91,7 @@ class Environment:
     on_refusal: OnRefusal
     progress: Progress
     is_demo: bool = False
+    kafka: WorkerSettings | None = None  # read only for the experiments
 
     def __post_init__(self) -> None:
         """Reads the files. Raises RulesError, UnreadableFile and StoreUnavailable."""

@@ -2,6 +2,7 @@
 import { html, render, useEffect, useState } from "./vendor/libraries.js";
 import { useCall } from "./api.js";
 import { useDraft } from "./draft.js";
+import { ExperimentsPage } from "./pages/experiments.js";
 import { HistoryPage } from "./pages/history.js";
 import { ImpactPage } from "./pages/impact.js";
 import { LivePage } from "./pages/live.js";
@@ -16,6 +17,7 @@ const PAGES = {
   impact: ["Impact", ImpactPage],
   publish: ["Publish", PublishPage],
   history: ["History", HistoryPage],
+  experiments: ["Experiments", ExperimentsPage],
   live: ["Live", LivePage],
 };
 

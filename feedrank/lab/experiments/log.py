@@ -57,7 +57,7 @@ def log_in_topics(slates: Iterable[ReceivedMessage], events: Iterable[ReceivedMe
     """Records that cannot be read are skipped, as the workers skipped them."""
 
     def event_in(record: ReceivedMessage) -> tuple[Event, float]:
-        event = decode_event(*record.in_our_names("events"), record.time)
+        event = decode_event(record.data, record.format, record.time)
         return event, event.time
 
     return Log(

@@ -6,13 +6,12 @@ from contextlib import suppress
 from itertools import batched
 from operator import itemgetter
 from pathlib import Path
-from typing import IO, Literal, NamedTuple
+from typing import IO, NamedTuple
 
 import msgspec
 import numpy as np
 
 from feedrank.formats.json_lines import Message, json_line, plain_item, unpacked
-from feedrank.formats.mapping import mapping_of_files
 from feedrank.messages import BadInput, Format, decode_event, decode_request, pack
 from feedrank.messages.candidate_forms import as_rows
 from feedrank.messages.keys import id_keys
@@ -31,16 +30,12 @@ _COMPRESSION = 3
 
 
 class ReceivedMessage(NamedTuple):
-    """A Kafka record."""
+    """A Kafka record, in our names and formats. One that could not be read has no data."""
 
     key: bytes | None
     data: bytes | None
     format: Format
     time: float
-
-    def in_our_names(self, kind: Literal["requests", "events"]) -> tuple[bytes | None, Format]:
-        """Under the command's mapping. Raises BadInput."""
-        return mapping_of_files.get().of(kind)(self.data, self.format)
 
 
 class Sample(NamedTuple):
@@ -91,7 +86,7 @@ class Recording:
 
     def add_request(self, delivery: ReceivedMessage) -> None:
         try:
-            data, format = delivery.in_our_names("requests")
+            data, format = delivery.data, delivery.format
             request = decode_request(data, format, delivery.time)
             if not self._sample.includes(request.owner or f"request:{request.request_id}"):
                 return
@@ -124,7 +119,7 @@ class Recording:
 
     def add_event(self, delivery: ReceivedMessage) -> None:
         with suppress(BadInput):  # the worker did not apply it either
-            event = decode_event(*delivery.in_our_names("events"), delivery.time)
+            event = decode_event(delivery.data, delivery.format, delivery.time)
             heir = None if event.type == "forget" else self._signed_in.get(event.owner)
             if user := self._users.get(event.owner, heir):
                 user.add(event)

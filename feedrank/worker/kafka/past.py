@@ -4,18 +4,44 @@ import time
 from collections.abc import Iterator
 from contextlib import closing
 
-from feedrank.formats.records import format_of
+from feedrank.formats.record_reader import Kind, RecordReader
+from feedrank.formats.records import Record
+from feedrank.messages import BadInput
 from feedrank.ops.recording.recording import ReceivedMessage
+from feedrank.worker.kafka.clients import Place
 from feedrank.worker.kafka.cluster import Cluster
 from feedrank.worker.kafka.reader import Reader
-from feedrank.worker.kafka.recorder import _starts
+from feedrank.worker.kafka.topics import places_of
 
 
-def messages_since(cluster: Cluster, topic: str, start: float) -> Iterator[ReceivedMessage]:
-    """`start` is in Unix seconds. It connects once it is iterated. Raises WorkerError."""
-    starts = _starts(cluster, topic, max(0.0, time.time() - start))
-    ends, default = cluster.ends(starts), cluster.clients.settings.format
-    with closing(Reader(cluster.clients)) as reader:
+def slates_and_events(cluster: Cluster, start: float) -> list[Iterator[ReceivedMessage]]:
+    """`start` is in Unix seconds. Each connects once it is iterated. Raises WorkerError and RegistryError."""
+    topics = cluster.clients.settings.topics
+    return [_since(cluster, topics.slates, "slates", start), _since(cluster, topics.events, "events", start)]
+
+
+def _since(cluster: Cluster, topic: str, kind: Kind, start: float) -> Iterator[ReceivedMessage]:
+    starts = offsets_back(cluster, topic, max(0.0, time.time() - start))
+    ends = cluster.ends(starts)
+    with (
+        closing(Reader(cluster.clients)) as reader,
+        closing(cluster.clients.settings.open_reader()) as formats,
+    ):
         for record in reader.read({place: range(first, ends[place]) for place, first in starts.items()}):
-            format = format_of(record.headers, default)
-            yield ReceivedMessage(record.key, record.value, format, max(0, record.timestamp) / 1000)
+            yield received(record, formats, kind)
+
+
+def offsets_back(cluster: Cluster, topic: str, seconds: float) -> dict[Place, int]:
+    offsets = cluster.ends(places_of(cluster, topic))
+    if seconds:
+        found = cluster.first_since(offsets, max(0, int((time.time() - seconds) * 1000)))
+        offsets |= {place: offset for place, offset in found.items() if offset >= 0}
+    return offsets
+
+
+def received(record: Record, formats: RecordReader, kind: Kind) -> ReceivedMessage:
+    try:
+        data, format = formats.message(record.value, record.headers, kind)
+    except BadInput:
+        data, format = None, formats.format
+    return ReceivedMessage(record.key, data, format, max(0, record.timestamp) / 1000)

@@ -4,13 +4,17 @@ import json
 import os
 import shutil
 import subprocess
+from contextlib import closing
 from pathlib import Path
 
 import msgpack
 import pytest
 
 from feedrank import sample
+from feedrank.rules import load_rules
+from feedrank.service import Service
 from feedrank.state.memory import MemoryStore
+from feedrank.state.redis import RedisStore
 from feedrank.worker import running
 from tests import workload
 from tests.services.kafka_jars import classpath
@@ -198,3 +202,20 @@ def test_an_outage_holds_what_needs_a_new_schema_and_then_resumes(client, settin
         assert (worker.status.not_ready, metric(worker, "registry_down")) == (None, 0)
     expected = {"behind": ["c", "d"]} if topic == "items" else {"held": ["a"], "behind": ["a", "c"]}
     assert {slate["request_id"]: ids(slate) for slate in slates} == expected
+
+
+def test_a_recording_of_avro_topics_replays_as_served(
+    client, settings, registry, writers, empty_redis, tmp_path
+):
+    request = {
+        "request_id": "r",
+        "user_id": "u",
+        "candidates": [{"id": "a", "score": 1}, {"id": "b", "score": 2}],
+    }
+    with closing(RedisStore(empty_redis)) as store, running(Service(store, load_rules(None)), settings):
+        client.send(client.topics.candidates, writers.avro("request", request), key=b"u")
+        client.slates(1)
+    flags = ["--brokers", settings.brokers, "--topic-prefix", settings.topic_prefix]
+    flags += ["--schema-registry", registry.url, "--since", "1h"]
+    recorded = feedrank("record", str(tmp_path / "out"), *flags, redis_url=empty_redis)
+    assert "a replay gives 1 of 1 slate exactly as served" in recorded.stdout, recorded.stderr

@@ -3,21 +3,13 @@
 from typing import Self
 
 from pydantic import Field, FilePath, SecretStr, field_validator, model_validator
-from pydantic_settings import BaseSettings, SettingsConfigDict
 
+from feedrank.connecting.variables import Variables
 from feedrank.state.redis import RedisStore
 from feedrank.state.redis.address import Login, RedisAddress, Tls, read_address
 from feedrank.state.users.retention import DAY, Retention
 
 _LONGEST = 3650 * DAY
-
-
-class Variables(BaseSettings):
-    """The base of all settings. An error never quotes a value, which may be a secret."""
-
-    model_config = SettingsConfigDict(
-        env_prefix="FEEDRANK_", env_ignore_empty=True, frozen=True, hide_input_in_errors=True
-    )
 
 
 class StoreSettings(Variables):

@@ -9,9 +9,9 @@ from typing import Annotated, Any, NamedTuple
 from pydantic import field_validator
 from pydantic_settings import NoDecode
 
+from feedrank.connecting.variables import Variables
 from feedrank.formats.records import Headers
 from feedrank.messages import BadInput
-from feedrank.state.settings import Variables
 
 REPLY_TOPIC = "kafka_replyTopic"
 REPLY_PARTITION = "kafka_replyPartition"

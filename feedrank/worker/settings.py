@@ -6,13 +6,13 @@ from typing import Annotated, Literal, NamedTuple, Self
 
 from pydantic import Field, field_validator, model_validator
 
+from feedrank.connecting.kafka_security import KafkaSecurity
 from feedrank.formats.mapping import load_mapping
 from feedrank.formats.record_reader import RecordReader
 from feedrank.formats.registry.registry import Registry
 from feedrank.formats.registry.settings import RegistrySettings
 from feedrank.messages import Format
 from feedrank.state.settings import StoreSettings
-from feedrank.worker.kafka.security import KafkaSecurity
 from feedrank.worker.replies import ReplySettings
 
 KafkaName = Annotated[str, Field(pattern=r"^[A-Za-z0-9._-]+$", max_length=200)]

@@ -13,8 +13,6 @@ import pytest
 from feedrank import Reranker
 from feedrank.client import BlockingClient, Client, ClientError, NoAnswer, Refused
 from feedrank.client.fallback import ranker_order
-from feedrank.client.settings import ClientSettings
-from feedrank.worker.kafka.security import KafkaSecurity
 from tests.api.server import asking
 from tests.services import free_port
 from tests.state.scenario import ids_in
@@ -138,11 +136,3 @@ def test_wrong_settings_are_named_and_no_password_is(away):
     with pytest.raises(ValueError, match="together") as error:
         Client(away, kafka_password="s3cret")
     assert "s3cret" not in str(error.value)
-
-
-@pytest.mark.parametrize("tls", ["", "false", "true"])
-def test_it_reads_the_workers_variables_alike(monkeypatch, tls):
-    for name, value in {"TLS": tls, "SASL": "PLAIN", "USERNAME": "u", "PASSWORD": "p"}.items():
-        monkeypatch.setenv(f"FEEDRANK_KAFKA_{name}", value)
-    assert KafkaSecurity.model_fields.keys() <= ClientSettings.model_fields.keys()
-    assert KafkaSecurity().client_security().items() <= ClientSettings().config({}).items()

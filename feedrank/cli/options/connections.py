@@ -12,13 +12,14 @@ import typer
 lazy from pydantic import ValidationError
 
 from feedrank.cli.views.terminal import fail
+lazy from feedrank.connecting.variables import Variables
 lazy from feedrank.formats.registry.errors import RegistryError
 lazy from feedrank.rules import load_rules
 lazy from feedrank.service import Options, Service
 lazy from feedrank.state.format_version import FormatCheck, OtherFormat, refuse_other_format
 lazy from feedrank.state.keys import Keys
 lazy from feedrank.state.redis import RedisStore
-lazy from feedrank.state.settings import StoreSettings, Variables
+lazy from feedrank.state.settings import StoreSettings
 lazy from feedrank.state.store import StoreUnavailable
 lazy from feedrank.state.users.users import Users
 lazy from feedrank.worker import WorkerError, WorkerSettings

@@ -7,10 +7,10 @@ from typing import Any, NamedTuple
 from confluent_kafka.schema_registry import Schema, SchemaRegistryClient
 from confluent_kafka.schema_registry.error import SchemaRegistryError
 
+from feedrank.connecting.tls import STRICT_EXTENSIONS
 from feedrank.formats.registry.errors import RegistryError, RegistryUnavailable
 from feedrank.formats.registry.frames import SchemaId
 from feedrank.formats.registry.settings import RegistrySettings
-from feedrank.state.redis.link import STRICT_EXTENSIONS
 
 TIMEOUT_SECONDS = 5  # shared among the URLs
 _UNAUTHORIZED, _NOT_FOUND = 401, 404

@@ -6,7 +6,7 @@ from typing import Self
 
 from pydantic import FilePath, SecretStr, field_validator, model_validator
 
-from feedrank.state.settings import Variables
+from feedrank.connecting.variables import Variables
 
 _URL = re.compile(
     r"https?://(\[[0-9A-Fa-f:]+\]|[A-Za-z0-9._-]+)(:(?P<port>[0-9]{1,5}))?(/[A-Za-z0-9._~%/:-]*)?"

@@ -11,14 +11,12 @@ import hiredis
 import redis
 from redis import exceptions
 
+from feedrank.connecting.tls import STRICT_EXTENSIONS
 from feedrank.state.redis.address import Login, Node, Tls
 from feedrank.state.redis.commands import Command, with_script_source
 from feedrank.state.store import LoginRefused, StoreUnavailable
 
 TIMEOUT_SECONDS = 5.0
-# Python's default demands certificate extensions that private CAs often leave out, such as Strimzi's or one
-# from a plain `openssl req -x509`. Without this flag the chain, the expiry and the host are still verified.
-STRICT_EXTENSIONS = ssl.VERIFY_X509_STRICT
 _DEMOTED = exceptions.ReadOnlyError, exceptions.MasterDownError
 _pack: Callable[[Any], bytes] = hiredis.pack_command  # its stub allows only tuples of one
 

@@ -8,8 +8,8 @@ from urllib.parse import urlsplit
 
 from pydantic import FilePath, SecretStr, model_validator
 
-from feedrank.state.redis.link import STRICT_EXTENSIONS
-from feedrank.state.settings import Variables
+from feedrank.connecting.tls import STRICT_EXTENSIONS
+from feedrank.connecting.variables import Variables
 
 _PROBE_SECONDS = 3
 _USUAL_PORT = 9092

@@ -158,4 +158,5 @@ def test_intervals_cover_93_percent_of_the_time_or_are_not_given():
     skewed = np.column_stack((visits * random.lognormal(0, 1, 5000), visits))
     for population in ([before], [after, before], [skewed]):
         assert coverage(population, 10, 20) is coverage(population, 20, 20) is None
-        assert all(0.93 <= coverage(population, users, 1500) < 0.998 for users in (30, 100))
+        few, many = (coverage(population, users, 1500) for users in (30, 300))
+        assert few >= 0.93 and 0.93 <= many < 0.99

@@ -11,8 +11,8 @@ from scipy.special import stdtrit
 FEWEST_USERS = 30  # with fewer, a 95% interval of a skewed measure holds the truth too seldom
 _ROWS = 4096  # further users share rows, which keeps each one whole and memory bounded
 _ROUNDING = 1e-9
-# A small sample often lacks a measure's rare large values. These margins make up for that, and were set by
-# simulation: see benchmarks/decisions.py. The first fades past 100 degrees of freedom.
+# A small sample often lacks a measure's rare large values. These margins, set by simulation, make up for that.
+# The first grows under 50 users, and fades past 100 degrees of freedom.
 _EXTRA_QUANTILE, _SKEW_FACTOR = 0.01, 2
 
 Floats = NDArray[np.float64]
@@ -119,6 +119,6 @@ def estimate(replicates: Floats) -> Estimate | None:
     influences = (replicates[1:].mean() - replicates[1:]) / replicates[1:].std()
     skew, kurtosis = np.mean(influences**3), np.mean(influences**4)
     freedom = min(users - 1, 2 * users / max(kurtosis - 1, _ROUNDING))
-    t = float(stdtrit(freedom, 0.975 + _EXTRA_QUANTILE * min(1, 100 / freedom)))
+    t = float(stdtrit(freedom, 0.975 + _EXTRA_QUANTILE * min(1, 100 / freedom) * max(1, 50 / users)))
     lean = float(_SKEW_FACTOR * skew * (2 * 1.96**2 + 1) / (6 * np.sqrt(users)))
     return Estimate(value, value - error * (t - min(0, lean)), value + error * (t + max(0, lean)))

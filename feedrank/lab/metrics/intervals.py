@@ -11,7 +11,7 @@ from scipy.special import stdtrit
 FEWEST_USERS = 30  # with fewer, a 95% interval of a skewed measure holds the truth too seldom
 _ROWS = 4096  # further users share rows, which keeps each one whole and memory bounded
 _ROUNDING = 1e-9
-# A small sample often lacks a measure's rare large values. These margins, set by simulation, make up for that.
+# A small sample often lacks a measure's rare large values. Margins set by simulation make up for that.
 # The first grows under 50 users, and fades past 100 degrees of freedom.
 _EXTRA_QUANTILE, _SKEW_FACTOR = 0.01, 2
 

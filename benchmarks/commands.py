@@ -12,6 +12,7 @@ from typing import NamedTuple
 
 from benchmarks.contenders import FEEDRANK, RULES
 from benchmarks.report import print_heading, print_table, workload_name
+from feedrank import sample
 from tests import workload
 from tests.services import running_redis
 
@@ -61,15 +62,17 @@ def costs_at(scale: int) -> dict[str, Cost]:
         items, events, requests, truth = (multiplied(path, scale, folder) for path in files)
         replay = (requests, "--rules", RULES, "--items", items, "--events", events)
         last_request = workload.read(workload.REQUESTS)[-1]["request_id"] + ".0"
-        return {
+        costs = {
             "rules check": cost_of("rules", "check", RULES),
             "load --items": cost_of("load", "--redis-url", url, "--items", items),
             "load --events": cost_of("load", "--redis-url", url, "--events", events),
             "rerank": cost_of("rerank", *replay),
             "explain, the last request": cost_of("explain", *replay, "--request", last_request),
             "evaluate": cost_of("evaluate", *replay, "--truth", truth),
-            "tune": cost_of("tune", *replay, "--truth", truth, "--output", f"{folder}/tuned.yaml"),
         }
+        if workload.DIRECTORY != sample.DIRECTORY:  # which has too few users to tune on
+            costs["tune"] = cost_of("tune", *replay, "--truth", truth, "--output", f"{folder}/tuned.yaml")
+        return costs
 
 
 def main() -> None:

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from dataclasses import dataclass
+from datetime import datetime
 
 import msgspec
 import numpy as np
@@ -36,6 +37,7 @@ class Sent:
     user_id: str
     session_id: str
     value: bytes
+    seen_at: float  # on the workload's clock, or its session would have ended; another on each pass
 
 
 def fresh_requests() -> Iterator[Sent]:
@@ -46,7 +48,9 @@ def fresh_requests() -> Iterator[Sent]:
     for lap in itertools.count():
         for request in requests:
             ids = {field: f"{request[field]}.{lap}" for field in ("request_id", "session_id")}
-            yield Sent(user_id=request["user_id"], value=msgspec.msgpack.encode(request | ids), **ids)
+            seen_at = datetime.fromisoformat(request["time"]).timestamp() + 1 + lap
+            value = msgspec.msgpack.encode(request | ids)
+            yield Sent(user_id=request["user_id"], value=value, seen_at=seen_at, **ids)
 
 
 class Traffic:
@@ -56,6 +60,7 @@ class Traffic:
         self.topic, self.prefix = request_topic, request_topic.rpartition(".")[0]
         self.requests = fresh_requests()
         self.sessions: dict[str, str] = {}
+        self.seen_at: dict[str, float] = {}
         self.answers: dict[str, Answer] = {}
         self.decoder = msgspec.msgpack.Decoder(Answer)
         self.common = common = {"bootstrap.servers": brokers, "socket.nagle.disable": True, "log_level": 3}
@@ -108,6 +113,7 @@ class Traffic:
 
     def _send(self, request: Sent) -> None:
         self.sessions[request.request_id] = request.session_id
+        self.seen_at[request.request_id] = request.seen_at
         self.producer.produce(self.topic, request.value, request.user_id)
         self.producer.poll(0)
 
@@ -116,9 +122,10 @@ class Traffic:
             "type": "impression",
             "user_id": answer.user_id,
             "session_id": self.sessions[answer.request_id],
+            "time": self.seen_at[answer.request_id],
         }
         for item in answer.items:
-            value = msgspec.msgpack.encode(event | {"item_id": item.id, "time": time.time()})
+            value = msgspec.msgpack.encode(event | {"item_id": item.id})
             self.producer.produce(f"{self.prefix}.events", value, str(answer.user_id))
 
     def _receive(self, count: int, with_impressions: bool = False) -> dict[str, float]:

@@ -82,5 +82,11 @@ def test_every_dependency_has_a_pin_that_it_allows():
     pins = dict(line.split("==") for line in (ROOT / "constraints.txt").read_text().splitlines())
     pins = {canonicalize_name(name): version for name, version in pins.items()}
     project = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]
-    for requirement in map(Requirement, project["dependencies"] + project["optional-dependencies"]["dev"]):
-        assert pins[canonicalize_name(requirement.name)] in requirement.specifier
+    extras = [
+        each for name, group in project["optional-dependencies"].items() if name != "dsi" for each in group
+    ]
+    for requirement in map(Requirement, project["dependencies"] + extras):
+        assert (
+            requirement.name == "feedrank"
+            or pins[canonicalize_name(requirement.name)] in requirement.specifier
+        )

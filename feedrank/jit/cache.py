@@ -64,21 +64,23 @@ class KernelCache(caching.NullCache):  # type: ignore[misc]
                 called, payload = pickle.loads(self._path(signature, machine).read_bytes())
             except OSError, EOFError, pickle.UnpicklingError:
                 continue
-            (_, _, (code, _)), description, *_ = payload
-            linking.load_callees(engine := target.codegen()._engine, called)
+            (_, _, (code, _)), description, *_, environments = payload
+            linking.load_callees(target.codegen(), called)
+            engine = target.codegen()._engine
             engine._defined_symbols.add(description.llvm_cpython_wrapper_name)  # numba looks for it in the IR
             compiled = compiler.CompileResult._rebuild(target, *payload)
-            linking.keep_apart(compiled.library, called, code)
+            linking.keep_apart(compiled.library, called, code, environments)
             return compiled
         return None
 
     def save_overload(self, signature: Any, compiled: Any) -> None:
         called = linking.callees_of(compiled.library)
-        linking.keep_apart(compiled.library, called, compiled.library._get_compiled_object())
+        payload = compiled._reduce()
+        linking.keep_apart(compiled.library, called, compiled.library._get_compiled_object(), payload[-1])
         draft = self._folder / f"{uuid.uuid4().hex}.draft"
         with contextlib.suppress(OSError):
             self._folder.mkdir(parents=True, exist_ok=True)
-            draft.write_bytes(serialize.dumps((called, compiled._reduce())))
+            draft.write_bytes(serialize.dumps((called, payload)))
             draft.replace(self._path(signature, compiled.codegen.magic_tuple()))
 
     def _path(self, signature: Any, machine: tuple[str, str, str]) -> Path:

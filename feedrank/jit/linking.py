@@ -5,14 +5,21 @@ a function is either translated once and then called, or only ever copied and ne
 """
 
 import hashlib
-from typing import Any, ClassVar
+from typing import Any, ClassVar, NamedTuple
 
 from llvmlite import binding
 from numba.core import codegen, compiler
 
-type Objects = dict[bytes, bytes]  # machine code by its digest, callees first
 
-_in_memory = set[bytes]()
+class Code(NamedTuple):
+    machine_code: bytes
+    # numba's objects that it needs in order to raise an exception whose arguments are not constants.
+    environments: tuple[Any, ...]
+
+
+type Objects = dict[bytes, Code]  # by digest, callees first
+
+_in_memory: Objects = {}
 
 
 class _Library(codegen.JITCodeLibrary):  # type: ignore[misc]
@@ -65,15 +72,18 @@ def callees_of(library: Any) -> Objects:
     return called
 
 
-def keep_apart(library: Any, called: Objects, own: bytes) -> None:
+def keep_apart(library: Any, called: Objects, own: bytes, environments: tuple[Any, ...]) -> None:
     """From now on, its callers copy nothing of it."""
     digest = hashlib.sha256(own).digest()
-    library.objects, library._shared_module = called | {digest: own}, binding.parse_assembly("")
-    _in_memory.add(digest)
+    _in_memory[digest] = code = Code(own, environments if b"__excinfo_unwrap_args" in own else ())
+    library.objects, library._shared_module = called | {digest: code}, binding.parse_assembly("")
 
 
-def load_callees(engine: Any, called: Objects) -> None:
-    for digest, code in called.items():
-        if digest not in _in_memory:
-            engine._ee.add_object_file(binding.ObjectFileRef.from_data(code))
-            _in_memory.add(digest)
+def load_callees(generator: Any, called: Objects) -> None:
+    new = {digest: code for digest, code in called.items() if digest not in _in_memory}
+    for code in new.values():
+        generator._engine._ee.add_object_file(binding.ObjectFileRef.from_data(code.machine_code))
+    for code in new.values():
+        for environment in code.environments:
+            generator.set_env(environment.env_name, environment)
+    _in_memory.update(new)

@@ -49,6 +49,7 @@ def json_schema() -> _Schema:
         "Days",
         "Hours",
         "Over",
+        "Share",
     ):  # nobody types these forms
         definitions.pop(name, None)
     for name in ("Scores", "Diversity"):

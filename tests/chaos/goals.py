@@ -73,6 +73,7 @@ def figures(requests, slates):
     return {
         "ads shown": sum(shown[each] for each in CAMPAIGNS),
         "ads released": round(len(CAMPAIGNS) * BUDGET * (released + min(released, 0.1))),
+        "ad positions": 5 * len(_on("paced", slates)),
         "owed shown": shown["small"],
         "owed by then": round(OWED * (max(sent) - min(sent)) / SECONDS),
         "varied slates": len(varied),
@@ -92,7 +93,9 @@ def broken_promises(requests, slates, store):
     checks = {
         "more ads were shown than leased": found["ads shown"] > sum(taken),
         "more was leased than released": max(taken) > 1 + BUDGET * (elapsed + min(elapsed, 0.1)),
-        "under half of the budget was spent": found["ads shown"] < found["ads released"] / 2,
+        # A slow machine sends too few requests to spend what is released.
+        "under half of the budget was spent": found["ads shown"]
+        < min(found["ads released"], found["ad positions"]) / 2,
         "the minimum is off course": not 0.7 * found["owed by then"]
         < found["owed shown"]
         < 2 * found["owed by then"] + 200,

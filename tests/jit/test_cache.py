@@ -89,3 +89,28 @@ def test_a_change_to_a_file_without_kernels_is_compiled_afresh(constants, tmp_pa
     with (package / constants).open("a") as file:
         file.write("CHANGED = 1\n")
     assert {digest("engine"), digest("state")}.isdisjoint(before)
+
+
+RAISING = """
+from feedrank.jit import allocating, kernel
+
+@allocating
+def inner(number):
+    raise ValueError(number)
+
+@kernel
+def outer(number):
+    inner(number + 1)
+"""
+CATCHING = """
+from feedrank.jit.raising import outer
+try:
+    outer(6)
+except ValueError as error:
+    print(error)
+"""
+
+
+def test_a_callee_that_was_loaded_raises_with_its_arguments(run, tmp_path):
+    (tmp_path / "feedrank" / "jit" / "raising.py").write_text(RAISING)
+    assert [run(CATCHING), run(CATCHING)] == ["7\n32 compiled", "7\n32 loaded"]

@@ -47,7 +47,7 @@ def test_all_unreadable_values_come_at_once_in_the_order_of_the_file_and_then_co
         ("timezone: ../../x", "not a time zone"),
         ("scores: minimax", "did you mean minmax?"),
         ("diversity: {method: mrr}", "did you mean mmr?"),
-        ("diversity: true", "use one of clusters, coverage"),
+        ("diversity: true", "use one of calibrated, clusters"),
         ("diversity: {lambda: 0.7}", "1 minus lambda"),
         ("diversity: {strength: 30}", "write 30%"),
         ("diversity: {strength: .nan}", "not a number"),

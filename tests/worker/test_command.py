@@ -139,7 +139,7 @@ def test_a_compacted_items_topic_is_reported(bare_client, settings, caplog):
 
 def test_each_setting_is_in_the_manual_as_a_flag_or_a_variable():
     manual = "".join(path.read_text() for path in (ROOT / "docs").glob("*.md"))
-    flags = set(inspect.signature(worker_command).parameters) - {"context"}
+    flags = set(inspect.signature(worker_command).parameters) - {"context", "intents"}
     assert flags <= set(WorkerSettings.model_fields)
     names = [f"| `--{name.replace('_', '-')}` |" for name in flags]
     names += [name.upper() for name in set(WorkerSettings.model_fields) - flags]

@@ -32,11 +32,11 @@ def test_the_watchdog_ends_a_worker_that_hangs(client, settings, empty_redis, tm
 @pytest.mark.skipif(shutil.which("java") is None, reason="java is not installed")
 def test_a_kafka_outage_longer_than_the_watchdog_is_held(empty_redis, tmp_path):
     with KafkaServer(tmp_path / "kafka") as kafka:
-        settings, flags = fresh_settings(kafka.brokers), ["--create-topics", "--watchdog", "8"]
+        settings, flags = fresh_settings(kafka.brokers), ["--create-topics", "--watchdog", "30"]
         with worker_process(settings, empty_redis, tmp_path, *flags) as worker:
             kafka.kill()
             with pytest.raises(subprocess.TimeoutExpired):
-                worker.wait(10)
+                worker.wait(32)
             assert worker.get("/readyz") == (503, "waiting for Kafka\n")
             kafka.start()
             wait_until(lambda: worker.get("/readyz")[0] == 200, 60)

@@ -85,7 +85,7 @@ def test_avro_logical_types_unions_and_enums_become_plain_values(writers, open_r
         "id": str(uuid.UUID(int=7)),
         "price": 12.5,
         "published_at": NOON,
-        "updated_at": NOON.replace(hour=11),
+        "updated_at": NOON.replace(hour=11).timestamp(),
         "seen_at": NOON,
         "day": "2027-01-02",
         "state": "BLOCKED",

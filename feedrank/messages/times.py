@@ -79,6 +79,8 @@ def read_optional_time(value: Any, field: str) -> float | None:
 
 def read_message_time(value: Any) -> float | None:
     """A request's or an event's `time`, which history must be able to hold."""
+    if type(value) in (float, int) and 0 <= value < _YEAR_2100:  # most are, and each slate brings ten
+        return float(value)
     time = read_optional_time(value, "time")
     if time is not None and not 0 <= time < _YEAR_2100:
         raise BadInput("invalid", f"`time`: {reprlib.repr(value)} is not between 1970 and 2100")

@@ -39,7 +39,9 @@ def _compile(is_over: threading.Event) -> None:
     # The folder may be read-only, or another process on this machine may be at it.
     with suppress(OSError), mark.with_suffix(".lock").open("w") as lock:
         fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
-        with subprocess.Popen(COMMAND, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL) as compiler:
+        quiet = subprocess.DEVNULL
+        # It holds the lock too, in case it outlives a parent that is killed.
+        with subprocess.Popen(COMMAND, stdout=quiet, stderr=quiet, pass_fds=[lock.fileno()]) as compiler:
             os.setpriority(os.PRIO_PROCESS, compiler.pid, _LOWEST_PRIORITY)
             while compiler.poll() is None:
                 if is_over.wait(1):

@@ -2,6 +2,7 @@
 
 from binascii import b2a_base64
 from collections.abc import Sequence
+from functools import lru_cache
 from hashlib import blake2b
 from typing import NamedTuple
 
@@ -18,6 +19,7 @@ def digest(text: str) -> int:
     return int.from_bytes(blake2b(text.encode(), digest_size=8).digest(), signed=True) or 1
 
 
+@lru_cache(maxsize=64)  # a slate's impressions come together
 def session_digest(session_id: Id | None) -> int:
     return digest("" if session_id is None else str(session_id))
 

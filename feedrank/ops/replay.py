@@ -6,6 +6,7 @@ import time
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
@@ -90,7 +91,10 @@ class Replay:
     def answers(
         self, requests: Path, serve: Serve = serve_alone
     ) -> Iterator[tuple[ReplayedRequest, Answer | BadInput]]:
-        for turn in self.arrivals(self.schedule(read_lines(requests, "requests")), self.service.apply_events):
+        # Only exploration reads the items' counts, but another `serve` may bring rules of its own.
+        counts_items = self.service.cache.with_counts or serve is not serve_alone
+        apply_events = partial(self.service.apply_events, counts_items=counts_items)
+        for turn in self.arrivals(self.schedule(read_lines(requests, "requests")), apply_events):
             answer = turn.request if isinstance(turn.request, BadInput) else serve(self.service, turn.request)
             if isinstance(answer, BadInput):
                 self._on_refusal(turn.line, answer)

@@ -1,6 +1,5 @@
 """A server as a whole process: the checks before it starts, rules, the store, signals and the watchdog."""
 
-import gc
 import logging
 import socket
 from collections.abc import Callable
@@ -27,9 +26,7 @@ from feedrank.worker.health.endpoints import Collector
 from feedrank.worker.health.metrics import Metrics
 from feedrank.worker.health.status import Status
 from feedrank.worker.health.tracing import tracing_if_asked_for
-from feedrank.worker.health.watchdog import watchdog
-from feedrank.worker.process import EXPLAINED, refuse_eviction, report_rules, rules_follower
-from feedrank.worker.signals import on_stop_signals
+from feedrank.worker.process import refuse_eviction, report_rules, rules_follower, run_until_stopped
 
 log = logging.getLogger(__name__)
 
@@ -91,28 +88,14 @@ def serve(start: Start, listener: socket.socket, expose: Expose = own_health) ->
         is_done = stack.enter_context(http_thread(routes, listener, status.stopping))
         service.warm_up()  # calls wait meanwhile, and probes are answered
         with follower.following(service), compiling_other_methods():
-            return _run(partial(loop.run, is_done), status, start)
+
+            def run() -> None:
+                place = "in Redis" if settings.uses_redis else "in memory, until this process ends"
+                log.info("serving requests at %s, with state %s", start.address.url, place)
+                loop.run(is_done)
+
+            return run_until_stopped(run, status, settings.watchdog, kafka_is_whole=lambda: True)
 
 
 def _open_store(settings: ServeSettings) -> Store:
     return settings.open_store() if settings.uses_redis else MemoryStore()
-
-
-def _run(run: Callable[[], None], status: Status, start: Start) -> int:
-    # Numba leaves a great many objects, and a collection that walks them stalls a whole batch.
-    gc.freeze()
-    gc.set_threshold(50_000)
-    on_stop_signals(status.stopping.set)
-    place = "in Redis" if start.settings.uses_redis else "in memory, until this process ends"
-    log.info("serving requests at %s, with state %s", start.address.url, place)
-    try:
-        with watchdog(status, start.settings.watchdog, kafka_is_whole=lambda: True):
-            run()
-    except EXPLAINED as error:
-        log.critical("%s", error)
-        return 1
-    except Exception:
-        log.critical("stopping after an internal error", exc_info=True)
-        return 1
-    log.info("stopped")
-    return 0

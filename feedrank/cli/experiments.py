@@ -15,7 +15,7 @@ from feedrank.cli.options.outputs import refuse_overwriting
 from feedrank.cli.views.progress import show_progress
 from feedrank.cli.views.terminal import fail
 lazy from feedrank.cli.views.lab import present_experiments
-lazy from feedrank.lab.experiments.analysis import COUNTS, report_experiments
+lazy from feedrank.lab.experiments.analysis import DECIDERS, report_experiments
 lazy from feedrank.lab.experiments.log import Log, log_in_files, log_in_topics
 lazy from feedrank.lab.replay.catalogue import Catalogue
 lazy from feedrank.lab.replay.traffic import NO_RULES, CannotMeasure
@@ -77,8 +77,8 @@ def report(
     """Compare each variant with its control, by what users did. It is safe to look every day."""
     if bool(slates) != bool(events) or (requests and not slates):
         fail("give both --slates and --events to read files, or neither to read the topics", status=2)
-    if by not in (choices := [name for name, info in COUNTS.items() if info.sign]):
-        fail(f"--by: {by!r} is not one of {', '.join(choices)}", status=2)
+    if by not in DECIDERS:
+        fail(f"--by: {by!r} is not one of {', '.join(DECIDERS)}", status=2)
     refuse_overwriting([slates, events, requests, items, rules], [html])
     with reading(slates, events, requests, items) as refusals, ExitStack() as opened:
         loaded, catalogue = (

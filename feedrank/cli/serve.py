@@ -2,11 +2,11 @@
 
 import logging
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
 import typer
 
-from feedrank.cli.options.connections import Namespace, read_settings, service_options
+from feedrank.cli.options.connections import Namespace, read_settings, service_options, setting
 from feedrank.cli.options.intents import IntentsOption
 from feedrank.cli.views.terminal import fail
 lazy from feedrank.api import process
@@ -20,11 +20,6 @@ lazy from feedrank.worker.signals import exit_on_stop_signals
 log = logging.getLogger(__name__)
 
 
-def _option(help: str, default: str | None = None) -> Any:
-    # The defaults belong to the settings, where a FEEDRANK_* variable comes before them.
-    return typer.Option(help=help, show_default=default or False)
-
-
 def serve(
     context: typer.Context,
     host: Annotated[
@@ -34,18 +29,18 @@ def serve(
         int, typer.Option(help="0 is any free one.", envvar="FEEDRANK_SERVE_PORT", min=0, max=65535)
     ] = 8080,
     rules: Annotated[
-        Path | None, _option("The rules file.", "the published rules, else the packaged ones")
+        Path | None, setting("The rules file.", "the published rules, else the packaged ones")
     ] = None,
-    mapping: Annotated[Path | None, _option("Your own field names, in YAML.")] = None,
-    redis_url: Annotated[str | None, _option("Where state is kept.", "in memory")] = None,
+    mapping: Annotated[Path | None, setting("Your own field names, in YAML.")] = None,
+    redis_url: Annotated[str | None, setting("Where state is kept.", "in memory")] = None,
     namespace: Namespace = None,
-    processes: Annotated[int | None, _option("Processes that share the port; needs Redis.", "1")] = None,
-    cache_mb: Annotated[int | None, _option("Memory for cached items, in MiB.", "1024")] = None,
-    max_batch: Annotated[int | None, _option("The most messages handled together.", "256")] = None,
-    max_queue: Annotated[int | None, _option("The most calls that wait; more get a 503.", "1024")] = None,
-    watchdog: Annotated[float | None, _option("Exit if a batch takes this many seconds.", "120")] = None,
+    processes: Annotated[int | None, setting("Processes that share the port; needs Redis.", "1")] = None,
+    cache_mb: Annotated[int | None, setting("Memory for cached items, in MiB.", "1024")] = None,
+    max_batch: Annotated[int | None, setting("The most messages handled together.", "256")] = None,
+    max_queue: Annotated[int | None, setting("The most calls that wait; more get a 503.", "1024")] = None,
+    watchdog: Annotated[float | None, setting("Exit if a batch takes this many seconds.", "120")] = None,
     keep_sample: Annotated[
-        bool | None, _option("Keep a few requests in Redis, with no ids, to try rules on.", "on")
+        bool | None, setting("Keep a few requests in Redis, with no ids, to try rules on.", "on")
     ] = None,
     intents: IntentsOption = None,
 ) -> None:

@@ -23,6 +23,7 @@ from feedrank.state.store import Store, StoreUnavailable
 from feedrank.worker.errors import WorkerError
 from feedrank.worker.health.endpoints import Collector
 from feedrank.worker.health.metrics import Metrics
+from feedrank.worker.health.status import Status
 from feedrank.worker.health.tracing import tracing_if_asked_for
 from feedrank.worker.health.watchdog import watchdog
 from feedrank.worker.kafka.topics import AnswerTopics, kafka_is_whole, prepare_topics
@@ -94,17 +95,22 @@ def serve(start: Start, expose: Expose) -> int:
             report_rules(metrics, service.rules, follower.origin)
             service.warm_up()
             with follower.following(service), compiling_other_methods():
-                return _run(worker, settings)
+                return run_until_stopped(
+                    worker.run, worker.status, settings.watchdog, partial(kafka_is_whole, settings)
+                )
 
 
-def _run(worker: Worker, settings: WorkerSettings) -> int:
+def run_until_stopped(
+    run: Callable[[], None], status: Status, watchdog_seconds: float, kafka_is_whole: Callable[[], bool]
+) -> int:
+    """Returns the exit status."""
     # Numba and Faust leave a great many objects, and a collection that walks them stalls a whole batch.
     gc.freeze()
     gc.set_threshold(50_000)
-    on_stop_signals(worker.stop)
+    on_stop_signals(status.stopping.set)
     try:
-        with watchdog(worker.status, settings.watchdog, partial(kafka_is_whole, settings)):
-            worker.run()
+        with watchdog(status, watchdog_seconds, kafka_is_whole):
+            run()
     except EXPLAINED as error:
         log.critical("%s", error)
         return 1

@@ -43,6 +43,11 @@ TopicPrefix = Annotated[
 ]
 
 
+def setting(help: str, default: str | None = None) -> Any:
+    # The defaults belong to the settings, where a FEEDRANK_* variable comes before them.
+    return typer.Option(help=help, show_default=default or False)
+
+
 def read_settings[Settings: Variables](model: type[Settings], /, **flags: Any) -> Settings:
     """The flags that are not None, else the variables. A wrong one ends the command with status 2."""
     given = {name: value for name, value in flags.items() if value is not None}

@@ -13,7 +13,7 @@ from feedrank.console.pages.impact import ignore_refusal
 from feedrank.console.sources.environment import Environment
 from feedrank.formats.registry.errors import RegistryError
 from feedrank.lab.experiments import views
-from feedrank.lab.experiments.analysis import COUNTS, report_experiments
+from feedrank.lab.experiments.analysis import DECIDERS, report_experiments
 from feedrank.lab.experiments.log import Log, log_in_files, log_in_topics
 from feedrank.lab.replay.catalogue import Catalogue
 from feedrank.lab.replay.traffic import CannotMeasure
@@ -27,7 +27,6 @@ from feedrank.worker.kafka.clients import PATIENCE_SECONDS, Clients
 from feedrank.worker.kafka.cluster import Cluster
 from feedrank.worker.kafka.past import slates_and_events
 
-_DECIDERS = {name: info.label for name, info in COUNTS.items() if info.sign}
 _DEMO_NOTE = "The sample's users acted before any experiment began, so no variant can win here."
 
 
@@ -38,12 +37,12 @@ class Question(msgspec.Struct):
 
 def choices(environment: Environment) -> dict[str, Any]:
     names = [each.name for each in environment.live().rules.experiments]
-    return {"deciders": _DECIDERS, "has_any": bool(names or environment.files.slates)}
+    return {"deciders": DECIDERS, "has_any": bool(names or environment.files.slates)}
 
 
 def report(environment: Environment, asked: Question, job: Job) -> dict[str, Any]:
-    if asked.by not in _DECIDERS:
-        raise Refused(f"Decide by one of {', '.join(_DECIDERS)}.")
+    if asked.by not in DECIDERS:
+        raise Refused(f"Decide by one of {', '.join(DECIDERS)}.")
     rules, items = environment.live().rules, environment.catalogue
     since = read_period(asked.start, rules.timezone or UTC).start if asked.start else None
     try:

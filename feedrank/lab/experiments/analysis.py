@@ -40,6 +40,7 @@ COUNTS = {
     for name in ("click", *EVENT_TYPES, RETURN_VISITS)
     if name != "forget"
 }
+DECIDERS = {name: info.label for name, info in COUNTS.items() if info.sign}  # what a verdict may go by
 _OF_SLATES = {
     "empty_slates": MeasureInfo("empty slates", -1),
     "slate_length": MeasureInfo("items in a slate", 0),

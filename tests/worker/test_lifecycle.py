@@ -7,7 +7,9 @@ import subprocess
 import psutil
 import pytest
 
+from feedrank.worker import prepare_topics, running
 from tests.services import KafkaServer, free_port
+from tests.state.scenario import Feed
 from tests.worker.client import wait_until
 from tests.worker.conftest import fresh_settings
 from tests.worker.hanging_worker import PROGRAM
@@ -97,3 +99,14 @@ def test_a_second_worker_needs_no_settings_and_a_taken_port_is_one_line(
         assert clash.wait(60) == 1
     [line] = clash.log.read_text().splitlines()
     assert line.startswith(f"cannot listen on 127.0.0.1 port {first.port}")
+
+
+def test_a_worker_starts_on_topics_whose_partitions_are_still_being_made(
+    kafka_brokers, redis_url, open_store
+):
+    settings = fresh_settings(kafka_brokers, partitions=40)
+    service = Feed(open_store(redis_url), settings.group).service
+    service.warm_up()
+    prepare_topics(settings)
+    with running(service, settings) as worker:
+        assert worker.serving.is_set()

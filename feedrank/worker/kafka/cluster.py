@@ -3,7 +3,7 @@
 import copy
 import time
 from collections.abc import Iterable
-from contextlib import closing, suppress
+from contextlib import closing
 from typing import Any, NamedTuple
 
 from confluent_kafka import (
@@ -21,6 +21,13 @@ from feedrank.worker.kafka.clients import Clients, Place
 ASK_SECONDS = 3
 _CONNECT_SECONDS = 10
 _ATTEMPT_SECONDS = 1
+_PAUSE_SECONDS = 0.1
+# What a partition answers while it is being created or its leader changes.
+_BETWEEN_LEADERS = {
+    KafkaError.NOT_LEADER_FOR_PARTITION,
+    KafkaError.LEADER_NOT_AVAILABLE,
+    KafkaError.OFFSET_NOT_AVAILABLE,
+}
 
 
 class Bookmark(NamedTuple):
@@ -119,12 +126,17 @@ class Cluster:
     ) -> dict[Place, int]:
         if not (asked := {TopicPartition(*place): spec for place in places}):
             return {}
-        with suppress(KafkaException):
-            return self._ask_for(asked, isolation)
-        self.admin = AdminClient(
-            self.clients.config
-        )  # the old one would never learn that a leader has changed
-        return self._ask_for(asked, isolation)
+        give_up_at, is_first_try = time.monotonic() + self._patience, True
+        while True:
+            try:
+                return self._ask_for(asked, isolation)
+            except KafkaException as error:
+                may_wait = error.args[0].code() in _BETWEEN_LEADERS and time.monotonic() < give_up_at
+                if not (may_wait or is_first_try):
+                    raise
+            time.sleep(0 if is_first_try else _PAUSE_SECONDS)
+            # The old client would never learn that a leader has changed.
+            self.admin, is_first_try = AdminClient(self.clients.config), False
 
     def _ask_for(self, asked: dict[TopicPartition, Any], isolation: Any) -> dict[Place, int]:
         admin = self.admin  # its answers are lost with it, and another thread may replace it

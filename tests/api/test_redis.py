@@ -3,6 +3,7 @@
 import json
 import os
 import time
+from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 
@@ -167,14 +168,22 @@ def test_goals_are_shared_while_idle_and_leases_come_back_at_a_stop(tmp_path, ow
     assert counted("taken") == 5
 
 
+def slates_by_process(server):
+    slates = Counter()
+    for sample in server.samples():
+        if sample.name == "feedrank_slates_total" and sample.value:
+            slates[sample.labels["process"]] += sample.value
+    return slates.values()
+
+
 def test_processes_share_the_port_the_state_and_the_probes(tmp_path, own_redis):
     with serving(tmp_path, "--redis-url", own_redis.url, "--processes", 2) as server:
         assert server.post("items", TAKEDOWN).status == 200
         with ThreadPoolExecutor(4) as pool:
             replies = list(pool.map(lambda n: server.post("rerank", asking(n, "gone", "a")), range(60)))
         assert [reply.ids for reply in replies] == [["a"]] * 60
-        wait_until(lambda: server.metric("slates_total") == 60)
-        assert server.metric("slates_total", process="0") and server.metric("slates_total", process="1")
+        # One scrape for both checks, since the next may reach a process whose copy is a second older.
+        wait_until(lambda: sum(slates := slates_by_process(server)) == 60 and len(slates) == 2)
         assert "in use" in failure_of(tmp_path / "other", "--port", server.port, *server.args[4:])[1]
         server.terminate()
         assert server.wait(PATIENCE_SECONDS) == 0 and server.logged('"stopped"') == 2

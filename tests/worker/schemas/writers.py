@@ -1,6 +1,8 @@
 """Users' producers and consumers, on confluent-kafka's serializers, so they share no code with the worker."""
 
 import json
+import subprocess
+import sys
 import uuid
 from functools import cache
 from importlib.resources import files
@@ -12,7 +14,6 @@ from confluent_kafka.schema_registry.avro import AvroDeserializer, AvroSerialize
 from confluent_kafka.schema_registry.protobuf import ProtobufDeserializer, ProtobufSerializer
 from confluent_kafka.serialization import MessageField, SerializationContext
 from google.protobuf import descriptor_pb2, json_format, message_factory
-from grpc_tools import protoc
 
 SHIPPED = Path(str(files("feedrank.formats.registry"))) / "schemas"
 
@@ -37,8 +38,9 @@ def descriptors(text, imports=()):
     with TemporaryDirectory() as folder:
         for name, content in (*imports, ("main.proto", text)):
             Path(folder, name).write_text(content)
-        flags = [f"-I{folder}", f"-I{files('grpc_tools') / '_proto'}", f"-o{folder}/out", "--include_imports"]
-        assert protoc.main(["protoc", *flags, "main.proto"]) == 0
+        # In this process it would crash or hang on the C++ Protobuf that OR-Tools has loaded.
+        protoc = [sys.executable, "-m", "grpc_tools.protoc", "-I.", "-oout", "--include_imports"]
+        subprocess.run([*protoc, "main.proto"], cwd=folder, check=True, timeout=60)
         return Path(folder, "out").read_bytes()
 
 

@@ -1,5 +1,7 @@
 """The `feedrank` command. The subcommands import lazily what they run on, so that --help is quick."""
 
+import gc
+
 import typer
 
 from feedrank.cli import dead_letters, dsi, experiments, intents, rules, state, user
@@ -35,4 +37,6 @@ app.add_typer(dsi.app, name="dsi")
 
 
 def main() -> None:
+    # Messages hold no cycles, and at the default the collector takes a tenth of a command's time.
+    gc.set_threshold(50_000)
     app(prog_name="feedrank")

@@ -19,6 +19,7 @@ import llvmlite
 import numba
 import numpy as np
 from numba.core import caching, compiler, serialize
+from numba.core.runtime import rtsys
 
 from feedrank.jit import linking
 from feedrank.jit.cpu import portable_cpu
@@ -57,7 +58,7 @@ class KernelCache(caching.NullCache):  # type: ignore[misc]
         self._folder = folder_of(package)
 
     def load_overload(self, signature: Any, target: Any) -> Any:
-        target.refresh()
+        rtsys.initialize(target)  # numba would also load its compiler, which takes half a second
         own = target.codegen().magic_tuple()
         for machine in (own, (own[0], portable_cpu(), "")):
             try:

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import msgspec
 import numpy as np
 
-from feedrank.jit import Array, inline, kernel
+from feedrank.jit import Array, inline, kernel, with_fixed_types
 from feedrank.messages import wire
 from feedrank.messages.candidate_forms import as_rows
 from feedrank.messages.encoding import Id, pack
@@ -120,6 +120,7 @@ def _read_one(data: Array, at: int, fields: int, digits: Array) -> tuple[int, in
     return at, key, score, carries, quoted
 
 
+@with_fixed_types
 @kernel
 def _scan(data: Array) -> tuple[int, int, Array, Array, Array, Array, int, bool]:
     wire_type, count, at = wire.head(data, 0)

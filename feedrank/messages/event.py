@@ -1,7 +1,6 @@
 """Something that a user did."""
 
 import reprlib
-from dataclasses import dataclass
 from typing import Any
 
 import msgspec
@@ -33,8 +32,7 @@ EVENT_FIELDS = _Fields.__struct_fields__
 _fields = msgspec.msgpack.Decoder(_Fields, strict=False)
 
 
-@dataclass(slots=True)
-class Event:
+class Event(msgspec.Struct, gc=False):
     type: str
     effect: EventType
     owner: str
@@ -89,7 +87,8 @@ def decode_event(data: bytes | None, format: Format, received_at: float) -> Even
         event.until = read_optional_time(fields.until, "until") or None
     if effect.counts_as == "impression":
         event.surface = None if fields.surface is None else _text(fields.surface, "surface")
-        event.personalize = read_flag(fields.personalize, "personalize") is not False
+        if fields.personalize is not None:
+            event.personalize = read_flag(fields.personalize, "personalize") is not False
     return event
 
 
@@ -98,7 +97,7 @@ def _subject(fields: _Fields, name: str, effect: EventType) -> tuple[str | None,
     for field in effect.subjects:
         value = getattr(fields, field)
         if not (value is None or value == "" or (field == "topic" and is_blank(value))):
-            return field, _text(value, field)
+            return field, value if type(value) is str else _text(value, field)
     if effect.subjects:
         raise BadInput("invalid", f"an event of type {name} needs `{'` or `'.join(effect.subjects)}`")
     return None, ""

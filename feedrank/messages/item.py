@@ -35,7 +35,6 @@ class _Known(msgspec.Struct):
     id: Id
     creator: Id | list[Id] | None = None
     topics: Id | list[Id | None] | dict[Id, Any] | None = None
-    embedding: list[Any] | bytes | None = None
 
 
 class _Takedown(msgspec.Struct, gc=False):
@@ -87,8 +86,8 @@ def decode_item(data: bytes | None, format: Format, received_at: float) -> ItemU
         raise BadInput("invalid", "an item's `id` cannot be empty")
     stated = read_optional_time(fields.pop("updated_at", None), "updated_at")
     fields.update((name, getattr(known, name)) for name in _Known.__struct_fields__ if name in fields)
-    if known.embedding is not None:
-        fields["embedding"] = _float32_bytes(known.embedding)
+    if (embedding := fields.get("embedding")) is not None:
+        fields["embedding"] = _float32_bytes(embedding)
     if isinstance(known.topics, dict):
         _check_weights(known.topics)
     if (expiry := fields.get("expires_at")) is False or expiry != expiry:  # an export's NaN means none
@@ -132,7 +131,7 @@ def _leniently(data: bytes | None, format: Format) -> _Takedown | None:
         return None
 
 
-def vector_of(numbers: list[Any]) -> np.ndarray[Any, np.dtype[np.float32]]:
+def vector_of(numbers: Any) -> np.ndarray[Any, np.dtype[np.float32]]:
     """The numbers may be quoted. A null is NaN. Raises BadInput."""
     try:
         with np.errstate(over="ignore"):
@@ -144,9 +143,8 @@ def vector_of(numbers: list[Any]) -> np.ndarray[Any, np.dtype[np.float32]]:
     raise BadInput("invalid", f"`embedding`: {reprlib.repr(numbers)} is not a list of numbers")
 
 
-def _float32_bytes(embedding: list[Any] | bytes) -> bytes:
-    if isinstance(embedding, list):
-        embedding = vector_of(embedding).tobytes()
+def _float32_bytes(sent: object) -> bytes:
+    embedding = sent if isinstance(sent, bytes) else vector_of(sent).tobytes()
     if len(embedding) % 4:
         raise BadInput("invalid", f"`embedding`: {len(embedding)} bytes is not a whole number of float32s")
     if len(embedding) > 4 * MAX_DIMENSIONS:

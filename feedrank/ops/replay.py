@@ -1,17 +1,19 @@
 """Requests from a file through a service, with each event counting from its time on."""
 
 import math
+import pickle
 import tempfile
 import time
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import replace
+from copy import replace
 from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
 from feedrank.formats.files import Line, OnRefusal, read_lines
 from feedrank.messages import BadInput, Event, ItemUpdate, Request, decode_request
+from feedrank.ops.audience import Audience
 from feedrank.ops.loading import apply_all, load_items, read_events
 from feedrank.ops.progress import Progress, silently
 from feedrank.rules import Rules
@@ -39,8 +41,13 @@ def in_file_order(lines: Iterable[Line]) -> Iterator[ReplayedRequest]:
         yield _turn(order, line, time.time())
 
 
-def in_time_order(lines: Iterable[Line]) -> Iterator[ReplayedRequest]:
-    """Equal times keep the file's order. The requests wait in a temporary file, not in memory."""
+def in_time_order(
+    lines: Iterable[Line], on_request: Callable[[Request], None] = lambda _: None
+) -> Iterator[ReplayedRequest]:
+    """Equal times keep the file's order. The requests wait in a temporary file, not in memory.
+
+    `on_request` has seen them all before the first is yielded.
+    """
     started, schedule = time.time(), []
     with tempfile.TemporaryFile() as spool:
         for order, line in enumerate(lines):
@@ -48,11 +55,12 @@ def in_time_order(lines: Iterable[Line]) -> Iterator[ReplayedRequest]:
             if isinstance(turn.request, BadInput):
                 yield turn
                 continue
-            start, length = spool.tell(), spool.write(line.data)
-            schedule.append((turn.request.now, order, start, length, line._replace(data=b"")))
-        for _, order, start, length, line in sorted(schedule):
+            on_request(turn.request)
+            schedule.append((turn.request.now, spool.tell()))
+            pickle.dump(turn, spool)
+        for _, start in sorted(schedule):
             spool.seek(start)
-            yield _turn(order, line._replace(data=spool.read(length)), started)
+            yield pickle.load(spool)
 
 
 def _turn(order: int, line: Line, clock: float) -> ReplayedRequest:
@@ -85,15 +93,20 @@ class Replay:
             load_items(self.service, items, on_refusal, progress, on_item)
         read = progress(read_events(events, on_refusal), "events") if events else ()
         self.events = sorted(read, key=lambda pair: _stated_time(pair[1]))
-        # With events the requests go in time order, so that no later event reaches an earlier slate.
-        self.schedule = in_time_order if events else in_file_order
+        self.audience, self._has_events = Audience(self.events), events is not None
+
+    def schedule(self, lines: Iterable[Line]) -> Iterator[ReplayedRequest]:
+        """With events the requests go in time order, so that no later event reaches an earlier slate."""
+        return in_time_order(lines, self.audience.add) if self._has_events else in_file_order(lines)
 
     def answers(
         self, requests: Path, serve: Serve = serve_alone
     ) -> Iterator[tuple[ReplayedRequest, Answer | BadInput]]:
         # Only exploration reads the items' counts, but another `serve` may bring rules of its own.
         counts_items = self.service.cache.with_counts or serve is not serve_alone
-        apply_events = partial(self.service.apply_events, counts_items=counts_items)
+        apply_events = (
+            self.service.apply_events if counts_items else partial(self.audience.apply_events, self.service)
+        )
         for turn in self.arrivals(self.schedule(read_lines(requests, "requests")), apply_events):
             answer = turn.request if isinstance(turn.request, BadInput) else serve(self.service, turn.request)
             if isinstance(answer, BadInput):

@@ -64,7 +64,8 @@ class RequestBatch:
     ) -> None:
         self._is_measured = self._is_degraded = self._is_preview = False
         self._setup, self._clock, self._plan = setup, clock, plan
-        self._steering, self._attempted = BatchSteering(setup.pacer, setup.loss_prices), list[Visit]()
+        self._steering = BatchSteering(setup.pacer, setup.loss_prices)
+        self._attempted: list[Visit] = []
         self._visits = [
             Visit(order, request, setup.users, setup.rulebook) for order, request in enumerate(requests)
         ]
@@ -73,7 +74,8 @@ class RequestBatch:
         self._prepared: dict[Visit, _Prepared] = {}  # good until something is recorded for the visit's user
 
     def answers(self) -> list[Answer | BadInput]:
-        users, work = self._setup.users, dict[bytes, list[Visit]]()
+        users = self._setup.users
+        work: _Work = {}
         for visit in self._visits:
             work.setdefault(visit.keys.user, []).append(visit)
         try:
@@ -152,7 +154,8 @@ class RequestBatch:
 
     def _recall(self, pairs: list[tuple[User, Visit]]) -> None:
         """Looks each request's candidates up in its user's archive, if there is one that the rules read."""
-        rulebook, visits = self._setup.rulebook, dict[User, list[Visit]]()
+        rulebook = self._setup.rulebook
+        visits: dict[User, list[Visit]] = {}
         for user, visit in pairs:
             visit.recalled, visit.archived_events = b"", None
             if (

@@ -2,7 +2,6 @@
 
 import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import suppress
 from dataclasses import replace
 from itertools import chain
 
@@ -80,6 +79,8 @@ class Service:
         clock = self._present(request.history_time for request in requests)
         if self.options.intents:
             requests = list(map(self.with_intents, requests))
+        if len(requests) == 1:
+            return self._answers(requests, clock, plan)
         return [each for part in _parts(requests) for each in self._answers(part, clock, plan)]
 
     def preview(self, request: Request, plan: Plan | None = None) -> Result | None:
@@ -127,9 +128,10 @@ class Service:
         return known_ids(self.store, self.keys, ids)
 
     def _answers(self, part: Sequence[Request], clock: float, plan: Plan | None) -> list[Answer | BadInput]:
-        with suppress(TooManyItems):
+        try:
             return RequestBatch(self._setup, part, clock, plan).answers()
-        half = len(part) // 2
+        except TooManyItems:
+            half = len(part) // 2
         return self._answers(part[:half], clock, plan) + self._answers(part[half:], clock, plan)
 
     def _present(self, receipts: Iterable[float]) -> float:
@@ -145,7 +147,8 @@ class Service:
 
 def _parts(requests: Sequence[Request]) -> Iterator[Sequence[Request]]:
     """A user who signs in starts a new part, so as to find what the visitor's requests have recorded."""
-    first, candidates, owners = 0, 0, set[str]()
+    first = candidates = 0
+    owners: set[str] = set()
     for index, request in enumerate(requests):
         if (
             candidates >= _CANDIDATES_AT_ONCE

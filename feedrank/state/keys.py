@@ -19,7 +19,7 @@ def digest(text: str) -> int:
     return int.from_bytes(blake2b(text.encode(), digest_size=8).digest(), signed=True) or 1
 
 
-@lru_cache(maxsize=64)  # a slate's impressions come together
+@lru_cache(maxsize=256)  # a slate's impressions follow soon
 def session_digest(session_id: Id | None) -> int:
     return digest("" if session_id is None else str(session_id))
 
@@ -62,7 +62,7 @@ class KeyedEvent(NamedTuple):
 
 
 def with_keys(events: Sequence[Event]) -> list[KeyedEvent]:
-    subjects = id_keys(event.subject for event in events).tolist()
+    subjects = id_keys([event.subject for event in events]).tolist()
     return [
         KeyedEvent(
             event,
@@ -113,6 +113,11 @@ class UserKeys:
         return b"%b:{%b}%b" % (self._namespace, self._tag, b2a_base64(both[1:])[:15])
 
 
+@lru_cache(maxsize=2048)  # impressions and the next page follow soon
+def _user_keys(namespace: bytes, owner: str) -> UserKeys:
+    return UserKeys(namespace, blake2b(owner.encode(), digest_size=USER_BYTES).digest())
+
+
 class Keys:
     """Feeds with different namespaces can share one Redis.
 
@@ -130,7 +135,7 @@ class Keys:
         self._item = self.root.replace(b"%", b"%%") + b":item:{%016x}"
 
     def user(self, owner: str) -> UserKeys:
-        return UserKeys(self.namespace, blake2b(owner.encode(), digest_size=USER_BYTES).digest())
+        return _user_keys(self.namespace, owner)
 
     def item(self, key: int) -> bytes:
         return self._item % (key & _64_BITS)
@@ -139,10 +144,10 @@ class Keys:
         return self.item(key) + b":expiring"
 
     def counts(self, key: int) -> bytes:
-        return self.item(key) + b":counts"
+        return self._item % (key & _64_BITS) + b":counts"
 
     def sketch(self, key: int) -> bytes:
-        return self.item(key) + b":sketch"
+        return self._item % (key & _64_BITS) + b":sketch"
 
     def pace(self, salt: int, period_start: float, part: int) -> bytes:
         """The parts of a goal have tags of their own, so that they spread over a cluster."""

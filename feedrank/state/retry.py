@@ -34,14 +34,17 @@ def transact_in_order[Name, Work](
     A list that loses is tried again at half its length, or a long one would for ever lose to others' short
     ones. `attempt` is also told how often each name has lost.
     """
-    work, waiting, undone = queues, dict[Name, list[Work]](), list[Work]()
-    losses, in_a_row = dict[Name, int](), dict[Name, int]()
+    work = queues
+    waiting: dict[Name, list[Work]] = {}
+    undone: list[Work] = []
+    losses: dict[Name, int] = {}
+    in_a_row: dict[Name, int] = {}
     while work:
         commits = attempt(work, losses)
         made = store.commit(list(commits.values()))
-        lost = {name for name, was_made in zip(commits, made, strict=True) if not was_made}
-        if not (lost or waiting):
+        if all(made) and not waiting:
             break
+        lost = {name for name, was_made in zip(commits, made, strict=True) if not was_made}
         losses |= {name: losses.get(name, 0) + 1 for name in lost}
         tried, work = work, {}
         for name, part in tried.items():

@@ -16,7 +16,7 @@ from feedrank.state.integrity import Part
 from feedrank.state.store import StoreUnavailable
 from feedrank.worker.batch_limits import state_batch
 from feedrank.worker.errors import WorkerError
-from feedrank.worker.gathered_events import MOST_EVENTS
+from feedrank.worker.gathered_events import MOST_EVENTS, GatheredEvents
 from feedrank.worker.goal_keeper import GoalKeeper
 from feedrank.worker.health.logs import Reminder
 from feedrank.worker.health.metrics import Metrics
@@ -103,9 +103,9 @@ class BatchLoop:
                 "events", state.events, event_scan(reader.mapping.events), state.urgent_events
             ),
         }
-        self._goals = GoalKeeper(service, metrics)
+        self._goals, self._gathered = GoalKeeper(service, metrics), GatheredEvents()
         self._degrades = settings.on_store_outage == "degrade"
-        self._retry_at = self._applied_at = 0.0
+        self._retry_at = self._applied_at = self._turn_began_at = 0.0
         self._was_held = False
         self._reminder, self._topic_reminder = Reminder(log), Reminder(log, logging.ERROR)
 
@@ -125,7 +125,7 @@ class BatchLoop:
 
     def on_revoked(self, may_commit: bool) -> None:
         self._status.serving.clear()
-        self._state.gathered.clear()
+        self._gathered.take()
         self._catch_up.begin()
         if may_commit:
             self.outbox.drain(min(DRAIN_SECONDS, self._settings.session_timeout / 2))
@@ -198,22 +198,16 @@ class BatchLoop:
 
     def _apply_state(self) -> bool:
         """One batch of each topic in its order, and then whatever is urgent in the rest."""
-        inbox, has_more, now = self.inbox, False, time.monotonic()
+        inbox, has_more, self._turn_began_at = self.inbox, False, time.monotonic()
         for name, topic in self._state_topics.items():
             if inbox.is_empty(name):
                 continue
             self._store.note_use(topic.part)
-            # In a flood the scan comes first, since requests and urgent records are somewhere behind it.
-            may_apply = not self.outbox.is_full and (
-                not inbox.is_flooded or self._applied_at + FLOOD_PAUSE_SECONDS < now
-            )
-            # Unlike events, late item updates could overwrite newer ones from the partition's next owner.
-            may_apply &= topic.part == "events" or self._commits.is_member
             try:
                 if topic.part == "items" or not self._gathers_events():
-                    if may_apply:
+                    if self._may_apply(topic.part):
                         self._apply_batch(name)
-                    has_more |= may_apply and inbox.has_ready(name)
+                        has_more |= inbox.has_ready(name)
                     self._apply_urgent(topic, inbox.unscanned(name, topic.may_be_urgent))
             except RegistryUnavailable:  # the other topic's schemas may all be known
                 continue
@@ -222,6 +216,12 @@ class BatchLoop:
             self._state.withdrawn_ahead.clear()
         return has_more
 
+    def _may_apply(self, part: Part) -> bool:
+        # In a flood the scan comes first, since requests and urgent records are somewhere behind it.
+        is_pausing = self.inbox.is_flooded and self._turn_began_at <= self._applied_at + FLOOD_PAUSE_SECONDS
+        # Unlike events, late item updates could overwrite newer ones from the partition's next owner.
+        return not (self.outbox.is_full or is_pausing) and (part == "events" or self._commits.is_member)
+
     def _apply_batch(self, name: str) -> None:
         began_at = time.monotonic()
         if records := state_batch(self.inbox.ready(name), self._settings.max_batch):
@@ -229,23 +229,30 @@ class BatchLoop:
             self._applied_at = began_at
 
     def _gathers_events(self) -> bool:
-        """Reads the new ones, and returns whether all may wait for more."""
-        name, gathered = self._topics.events, self._state.gathered
+        """Whether so few events wait that it has dealt with them all: each is now applied or gathered."""
+        name, gathered = self._topics.events, self._gathered
         scanned, unscanned = self.inbox.waiting(name)
-        if (
-            scanned != len(gathered)
-            or scanned + unscanned >= min(MOST_EVENTS, self._settings.max_batch)
-            or not self._catch_up.is_done
-        ):
-            return False
-        if unscanned:
-            self._state.gather(self.inbox.unscanned(name))
-        return not gathered.is_due
+        are_few = (
+            scanned == len(gathered.records)
+            and scanned + unscanned <= min(2 * MOST_EVENTS, self._settings.max_batch)
+            and self._catch_up.is_done
+            and not self.outbox.is_full
+        )
+        if are_few and unscanned:
+            records = self.inbox.unscanned(name)
+            gathered.add(records, self._state.read_events(records))
+        if gathered.records and (gathered.is_due or not are_few):
+            self._apply_gathered()
+        return are_few
 
     def _apply_events_of(self, requests: Iterable[Request]) -> None:
         """Gathering must not change what a request knows of its user."""
-        if (gathered := self._state.gathered) and any(map(gathered.concern, requests)):
-            self._apply_batch(self._topics.events)
+        if self._gathered.records and any(map(self._gathered.concern, requests)):
+            self._apply_gathered()
+
+    def _apply_gathered(self) -> None:
+        records, events = self._gathered.take()
+        self._finish(records, self._state.events(records, events))
 
     def _apply_urgent_among(self, messages: list[Any]) -> None:
         for name, topic in self._state_topics.items():

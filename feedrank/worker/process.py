@@ -106,7 +106,6 @@ def run_until_stopped(
     """Returns the exit status."""
     # Numba and Faust leave a great many objects, and a collection that walks them stalls a whole batch.
     gc.freeze()
-    gc.set_threshold(50_000)
     on_stop_signals(status.stopping.set)
     try:
         with watchdog(status, watchdog_seconds, kafka_is_whole):

@@ -9,7 +9,6 @@ from feedrank.messages import BadInput, Event
 from feedrank.messages.item import Origin
 from feedrank.service import Service
 from feedrank.service.refusals import as_bad_input, results_of
-from feedrank.worker.gathered_events import GatheredEvents
 from feedrank.worker.health.metrics import Metrics
 from feedrank.worker.outgoing import OutgoingRecord, RecordBuilder
 from feedrank.worker.reading.event_records import UnknownTypes, read_event
@@ -28,7 +27,6 @@ class StateHandlers:
         self._unknown_types = UnknownTypes(metrics)
         # By id, the withdrawals that are applied while earlier records of their partitions wait.
         self.withdrawn_ahead: dict[str, Origin] = {}
-        self.gathered = GatheredEvents()
 
     def items(self, records: Sequence[Record]) -> list[OutgoingRecord]:
         with self._metrics.timing("items"):
@@ -43,14 +41,15 @@ class StateHandlers:
         ]
         return self._finish("items", records, errors)
 
-    def gather(self, records: Sequence[Record]) -> None:
-        self.gathered.add(records, self._read(read_event, records))
+    def read_events(self, records: Sequence[Record]) -> list[Event | BadInput]:
+        return self._read(read_event, records)
 
-    def events(self, records: Sequence[Record]) -> list[OutgoingRecord]:
+    def events(
+        self, records: Sequence[Record], read: list[Event | BadInput] | None = None
+    ) -> list[OutgoingRecord]:
+        """`read` is what `read_events` made of them, if it has been asked."""
         with self._metrics.timing("events"):
-            events = self._read(self._event_in if self.gathered else read_event, records)
-            self.gathered.clear()
-            errors = results_of(self._service.apply_events, events)
+            errors = results_of(self._service.apply_events, read or self.read_events(records))
         if any(errors):
             errors = list(map(self._unknown_types.to_set_aside, records, errors, strict=True))
         return self._finish("events", records, errors)
@@ -65,14 +64,11 @@ class StateHandlers:
                 self.withdrawn_ahead[update.id] = update.origin
 
     def urgent_events(self, records: Sequence[Record]) -> None:
-        events = self._read(read_event, records)
+        events = self.read_events(records)
         results_of(
             self._service.apply_events,
             [each for each in events if isinstance(each, Event) and each.type in URGENT_TYPES],
         )
-
-    def _event_in(self, record: Record, reader: RecordReader) -> Event:
-        return self.gathered.event_in(record) or read_event(record, reader)
 
     def _withdrawal_in(self, record: Record) -> ItemChange | None:
         [change] = self._read(read_withdrawal, [record])

@@ -10,12 +10,14 @@ from feedrank.engine.items.columns import (
     IS_TIME,
     IS_TRUE,
     Columns,
+    row_at,
     row_of,
     unix_seconds,
     values_of,
 )
 from feedrank.jit import Array, allocating, inline, nonallocating
 from feedrank.jit.keys import contains, empty_slots, slot_of
+from feedrank.jit.prefetch import prefetch
 from feedrank.messages.keys import BLANK, means
 from feedrank.rules.compile.columns import CREATOR, DELETED, EXPIRES, PUBLISHED, TOPICS
 
@@ -215,7 +217,10 @@ def _fill(columns: Columns, listing: CandidateList, facts: Array) -> None:
         fact = facts[index]
         fact.key, fact.score = listing.keys[index], listing.scores[index]
         fact.main = index
-        fact.row = fact.stored_row = row_of(columns, fact.key)
+        fact.row = fact.stored_row = row_at(columns, listing.keys, index)
+        prefetch(columns.spans, fact.row * columns.spans.shape[1] * 2)
+        prefetch(columns.spans, (fact.row + 1) * columns.spans.shape[1] * 2 - 1)
+        prefetch(columns.values, columns.rows[fact.row].first_value + 1)
     for offset in range(len(listing.inline)):
         facts[listing.inline[offset]].row = listing.first_inline_row + offset
 

@@ -6,6 +6,7 @@ import numpy as np
 
 from feedrank.jit import Array, inline, view
 from feedrank.jit.keys import slot_of
+from feedrank.jit.prefetch import prefetch
 from feedrank.messages import times
 
 ROW = np.dtype(
@@ -25,6 +26,7 @@ IS_TIME = 1 << 32  # in Unix seconds; plus the length of its day, for a date alo
 FLOATS_IN_A_VALUE = VALUE.itemsize // 4
 ROWS, VALUES, FLOATS = range(3)
 BLANK_ROW = 0
+_AHEAD = 16
 ABSENT = -1  # the count of a field that an item lacks; an empty list has 0
 
 unix_seconds = inline(times.unix_seconds)
@@ -51,6 +53,17 @@ def row_of(columns: Columns, key: int) -> int:
     """BLANK_ROW if the item is not held, or has changed since it was read."""
     row = columns.slot_rows[slot_of(columns.slots, key)]
     return int(row) if columns.rows[row].is_current else BLANK_ROW
+
+
+@inline
+def row_at(columns: Columns, keys: Array, index: int) -> int:
+    """`row_of` for a loop over the keys, which asks memory for what later turns will read."""
+    if index + _AHEAD < len(keys):
+        later = keys[index + _AHEAD] & (len(columns.slots) - 1)
+        prefetch(columns.slots, later)
+        prefetch(columns.slot_rows, later)
+        prefetch(columns.rows, columns.slot_rows[keys[index + _AHEAD // 2] & (len(columns.slots) - 1)])
+    return row_of(columns, keys[index])
 
 
 @inline

@@ -11,18 +11,20 @@ from feedrank.engine.scoring.intents import CLICKS_TO_LEARN_FROM, learn_intents,
 from feedrank.engine.scoring.relevance import SIMILAR, apply_factor, weigh
 from feedrank.engine.scoring.vectors import embeddings, nearest_similarities, tf_idf
 from feedrank.engine.work import TooManyDimensions
-from feedrank.jit import Array, allocating
+from feedrank.jit import Array, allocating, with_fixed_types
 from feedrank.jit.arrays import joined
 from feedrank.rules.compile.columns import TOPICS
 from feedrank.rules.compile.plan import DiversitySettings, Plan, Weights
 from feedrank.selection.pool import Pool, TopicWeights, Vectors
 from feedrank.selection.proxies import first_proxies
 
+_latest_seen = with_fixed_types(latest_seen)
+
 
 def remembered_keys(history: History, plan: Plan) -> list[Array]:
     """The items besides the candidates that `pool_of` may look up."""
     wanted = (False, plan.settings.similar_last), (True, CLICKS_TO_LEARN_FROM * plan.settings.reads_intents)
-    keys = [latest_seen(history.entries, clicks, history.oldest, most)[0] for clicks, most in wanted if most]
+    keys = [_latest_seen(history.entries, clicks, history.oldest, most)[0] for clicks, most in wanted if most]
     return [*keys, np.array([pick.key for pick in history.tail])] if history.tail else keys
 
 

@@ -80,7 +80,9 @@ class PairedReplay:
             if event.effect.counts_as:
                 self._popularity.count(event.subject)
                 self._events_by[event.owner] += 1
-        return self._ranker.apply_events(events)
+        if any(service.cache.with_counts for service, _ in self._arms):
+            return self._ranker.apply_events(events)
+        return self._traffic.replay.audience.apply_events(self._ranker, events)
 
     def _share_events(self, request: Request) -> None:
         """A service needs a user's events only once that user asks, and the items have counted them."""

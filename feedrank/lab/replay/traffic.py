@@ -88,7 +88,8 @@ class Traffic(ExitStack):
         return self.enter_context(closing(Lookup(path, line_type, self._on_refusal, kind))) if path else None
 
     def _spool_requests(self) -> None:
-        for turn in in_time_order(self._progress(read_lines(self.files.requests, "requests"), "requests")):
+        lines = self._progress(read_lines(self.files.requests, "requests"), "requests")
+        for turn in in_time_order(lines, self.replay.audience.add):
             if isinstance(turn.request, BadInput):
                 self._on_refusal(turn.line, turn.request)
                 continue

@@ -63,7 +63,7 @@ class ItemCache:
         if self.table.bytes_used > self._most_bytes:
             self._evict()
         self._tick = (self._tick + 1) % 2**31
-        keys = np.concatenate(wanted)
+        keys = np.concatenate(wanted, dtype=np.int64)
         missing = touch(self.table.columns, keys, self._tick)
         if len(missing):
             self._fetch_all(missing[np.sort(np.unique(missing, return_index=True)[1])], can_split)

@@ -6,6 +6,7 @@ error of 3% beyond.
 """
 
 import struct
+from array import array
 from bisect import bisect_left
 from collections.abc import Iterable
 
@@ -22,48 +23,57 @@ _KEPT = 1024
 _LENGTH = struct.Struct("<I")
 
 
-def _read_sketches(value: bytes | None) -> tuple[bytearray, bytearray]:
+class _Sketches:
     """Two sorted runs of big-endian 32-bit hashes, stored after the stamp and the length of the first."""
-    if not value:
-        return bytearray(), bytearray()
-    start = STAMP_BYTES + _LENGTH.size
-    middle = start + _LENGTH.unpack_from(value, STAMP_BYTES)[0]
-    return bytearray(value[start:middle]), bytearray(value[middle:])
+
+    __slots__ = ("clicks", "impressions")
+
+    def __init__(self, value: bytes | None) -> None:
+        hashes = array("I", value[STAMP_BYTES + _LENGTH.size :] if value else b"")
+        hashes.byteswap()
+        middle = _LENGTH.unpack_from(value, STAMP_BYTES)[0] // hashes.itemsize if value else 0
+        self.impressions, self.clicks = hashes[:middle], hashes[middle:]
+
+    def add(self, tokens: list[tuple[bool, int]]) -> bool:
+        """Whether it now holds any. A repeat may follow a crash before the announcement, so it counts."""
+        holds_any = False
+        for is_click, token in tokens:
+            sketch = self.clicks if is_click else self.impressions
+            if (at := bisect_left(sketch, token)) < _KEPT:
+                holds_any = True
+                if at == len(sketch) or sketch[at] != token:
+                    sketch.insert(at, token)
+                    del sketch[_KEPT:]
+        return holds_any
+
+    def packed(self) -> bytes:
+        hashes = self.impressions + self.clicks
+        hashes.byteswap()
+        return _LENGTH.pack(len(self.impressions) * hashes.itemsize) + hashes.tobytes()
 
 
-def _insert(sketch: bytearray, token: bytes) -> bool:
-    """Whether the sketch now holds it. A repeat may follow a crash before the announcement, so it counts."""
-    at = 4 * bisect_left(range(0, len(sketch), 4), token, key=lambda start: bytes(sketch[start : start + 4]))
-    if sketch[at : at + 4] != token:
-        sketch[at:at] = token
-        del sketch[4 * _KEPT :]
-    return at < 4 * _KEPT
-
-
-def _estimate(sketch: bytearray) -> int:
-    if len(sketch) < 4 * _KEPT:
-        return len(sketch) // 4
-    return min(2**31 - 1, max(_KEPT, round((_KEPT - 1) * 2**32 / int.from_bytes(sketch[-4:]))))
+def _estimate(sketch: array[int]) -> int:
+    if len(sketch) < _KEPT:
+        return len(sketch)
+    return min(2**31 - 1, max(_KEPT, round((_KEPT - 1) * 2**32 / sketch[-1])))
 
 
 def count_events(store: Store, keys: Keys, events: Iterable[KeyedEvent], lifetime: int) -> None:
     """Each event must count as an impression or as a click."""
-    tokens: dict[int, list[tuple[bool, bytes]]] = {}
+    tokens: dict[int, list[tuple[bool, int]]] = {}
     for event, key, identity in events:
-        token = (identity & 0xFFFFFFFF).to_bytes(4)
-        tokens.setdefault(key, []).append((event.effect.counts_as == "click", token))
+        tokens.setdefault(key, []).append((event.effect.counts_as == "click", identity & 0xFFFFFFFF))
     changes: dict[int, bytes] = {}
 
-    def attempt(work: dict[int, list[tuple[bool, bytes]]]) -> dict[int, Commit]:
-        names, commits = [keys.sketch(key) for key in work], {}
+    def attempt(work: dict[int, list[tuple[bool, int]]]) -> dict[int, Commit]:
+        names, commits, stamp = list(map(keys.sketch, work)), {}, new_stamp()
         for (key, added), name, value in zip(work.items(), names, store.read(names), strict=True):
-            impressions, clicks = sketches = _read_sketches(value)
-            if sum(_insert(sketches[is_click], token) for is_click, token in added):
-                changes[key] = _COUNTS.pack(key, _estimate(impressions), _estimate(clicks))
-                packed = b"".join((_LENGTH.pack(len(impressions)), impressions, clicks))
+            if (sketches := _Sketches(value)).add(added):
+                counts = _COUNTS.pack(key, _estimate(sketches.impressions), _estimate(sketches.clicks))
+                changes[key], packed = counts, sketches.packed()
                 if not value or packed != value[STAMP_BYTES:]:
-                    sketch = Write(name, new_stamp() + packed, lifetime)
-                    commits[key] = replacing(value, sketch, Write(keys.counts(key), changes[key], lifetime))
+                    sketch = Write(name, stamp + packed, lifetime)
+                    commits[key] = replacing(value, sketch, Write(keys.counts(key), counts, lifetime))
         return commits
 
     transact(store, tokens, attempt)

@@ -2,16 +2,17 @@
 
 import numpy as np
 
-from feedrank.engine.items.columns import BLANK_ROW, FLOATS, ROWS, VALUES, Columns, row_of
-from feedrank.jit import Array, kernel
+from feedrank.engine.items.columns import BLANK_ROW, FLOATS, ROWS, VALUES, Columns, row_at
+from feedrank.jit import Array, kernel, with_fixed_types
 
 
+@with_fixed_types
 @kernel
 def touch(columns: Columns, keys: Array, tick: int) -> Array:
     """Mark the held items as used, and return the keys of the others."""
     missing, count = np.empty(len(keys), np.int64), 0
-    for key in keys:
-        row = row_of(columns, key)
+    for index in range(len(keys)):
+        key, row = keys[index], row_at(columns, keys, index)
         columns.rows[row].last_used = tick
         if row == BLANK_ROW and key:
             missing[count] = key

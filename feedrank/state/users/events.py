@@ -139,7 +139,9 @@ class EventBatch:
 
     def _record(self, user: User, events: list[KeyedEvent]) -> None:
         # Searching the bytes is several times quicker than decoding them, for the few events of one user.
-        known, entries, ids, choices = user.recent.entries, dict[bytes, None](), set[int](), []
+        known, choices = user.recent.entries, []
+        entries: dict[bytes, None] = {}
+        ids: set[int] = set()
         for keyed in events:
             event, subject, identity = keyed
             if event.event_id is not None:

@@ -85,11 +85,12 @@ def _has_ended(entries: Array, index: int, oldest: float, clock: float) -> bool:
 
 @with_fixed_types
 @kernel
-def merge(stored: Array, added: Array, limits: Array, oldest: float, clock: float) -> Array:
-    """The newest `limits[kind]` entries of each kind, as bytes.
+def merge(listed: Array, in_order: int, limits: Array, oldest: float, clock: float) -> Array:
+    """The newest `limits[kind]` entries of each kind, as bytes. The first `in_order` are newest first.
 
     Left out are history from before `oldest`, and keys that expired by `clock`.
     """
+    stored, added = listed[:in_order], listed[in_order:]
     entries, room, count = _interleaved(stored, added), limits.copy(), 0
     renewed = empty_slots(len(added))  # only what is being added can stand twice
     for index in range(len(added)):

@@ -56,12 +56,9 @@ class RecentHistory:
 
     def sort(self, retention: Retention, now: float, clock: float) -> None:
         """Also drops repeats, and what has expired."""
-        ordered, tail = (
-            read_entries(self.entries[: self._in_order]),
-            read_entries(self.entries[self._in_order :]),
-        )
+        in_order, oldest = self._in_order // ENTRY.itemsize, float(now - retention.history)
         self.entries = merge(
-            ordered, tail, retention.limits, float(now - retention.history), float(clock)
+            read_entries(self.entries), in_order, retention.limits, oldest, float(clock)
         ).tobytes()
         self._in_order = len(self.entries)
         # A key that was found full is only added to, so that its stamp holds still for whoever archives it.

@@ -112,8 +112,9 @@ class Session(msgspec.Struct, array_like=True, gc=False):
         session = NEW_SESSION if time - self.time > lifetime else self
         name, packed = surface_name(surface), key.to_bytes(_KEY_BYTES, "little", signed=True)
         old = session.surface(name)
-        is_from_before = time <= old.refreshed_at and packed in old.shown_before
-        if packed in old.shown or is_from_before or self.time - time > lifetime:
+        if packed in old.shown or self.time - time > lifetime:
+            return self
+        if time <= old.refreshed_at and packed in old.shown_before:
             return self
         return session._with(
             name, replace(old, time=max(old.time, time), shown=old.shown + packed), session.tallies

@@ -45,7 +45,8 @@ class User:
         self.status = _statuses.decode(status[STAMP_BYTES:]) if status else _NO_STATUS
         self._next_second = int(clock) + 1
         self.recent, self.stamp = RecentHistory(values.get(keys.history)), new_stamp()
-        self._values, self._writes = values, dict[bytes, Write]()
+        self._values = values
+        self._writes: dict[bytes, Write] = {}
         self._stamps, self.read = {keys.status: stamp_of(status)}, values.get
 
     @property

@@ -1,4 +1,4 @@
-"""A worker's Prometheus metrics. Each is updated once for a batch, and no label comes from a message."""
+"""A worker's Prometheus metrics. No label comes from a message."""
 
 import collections
 import time
@@ -10,10 +10,12 @@ from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram, Proc
 
 from feedrank.formats.records import Record
 from feedrank.messages import BadInput
+from feedrank.messages.slate import Unmet
 from feedrank.rules.compile.plan import Plan
 from feedrank.service import Answer
 from feedrank.state.catalogue.cache import ItemCache
 from feedrank.state.pacing.progress import Progress
+from feedrank.worker.health.deferred import DeferredUpdates
 
 STAGES = ("items", "events", "requests", "store_read", "store_write", "send")
 INPUTS = ("items", "events", "candidates")
@@ -25,6 +27,8 @@ SIZES = (1, 2, 4, 8, 16, 32, 64, 128, 256, 1024)
 class Metrics:
     def __init__(self) -> None:
         self.registry = CollectorRegistry()
+        self._later = DeferredUpdates(self._read_cache)
+        self.registry.register(self._later)
         ProcessCollector(registry=self.registry)
         self._stages = self._histograms("stage_seconds", "Time for one batch.", SECONDS, "stage", STAGES)
         self._sizes = self._histograms("batch_size", "Messages handled together.", SIZES, "topic", INPUTS)
@@ -68,7 +72,8 @@ class Metrics:
         self._lookups = self._counter("cache_lookups", "Items looked up in the cache.")
         self._misses = self._counter("cache_misses", "Look-ups that went to the store.")
         self._cache_bytes = self._gauge("cache_bytes", "Memory that the item cache uses.")
-        self._cache_counted = 0, 0, 0
+        self._cache: ItemCache | None = None
+        self._cache_counted = 0, 0
         self.lag = self._gauge("lag", "Records not yet handled, in this worker's partitions.", "topic")
         self.blocked = self._gauge(
             "blocked_seconds", "How long an open transaction has hidden records.", "topic"
@@ -95,36 +100,42 @@ class Metrics:
         return self._stages[stage].time()
 
     def count_time(self, stage: str, seconds: float) -> None:
-        self._stages[stage].observe(seconds)
+        self._later.add(self._stages[stage].observe, seconds)
 
     def count_batch(self, topic: str, size: int) -> None:
-        self._sizes[topic].observe(size)
+        self._later.add(self._sizes[topic].observe, size)
 
     def count_refusal(self, record: Record, error: BadInput) -> None:
         self.refused.labels(record.topic.rpartition(".")[2], error.cause).inc()
 
     def count_wait(self, timestamp_ms: float) -> None:
         if timestamp_ms >= 0:
-            self._wait.observe(max(0.0, time.time() - timestamp_ms / 1000))
+            self._later.add(self._wait.observe, max(0.0, time.time() - timestamp_ms / 1000))
 
     def count_slates(self, answers: Sequence[Answer]) -> None:
-        results = [answer.result for answer in answers if answer.result is not None]
-        if len(results) < len(answers):
-            self._kinds["repeat"].inc(len(answers) - len(results))
-        if not results:
-            return
-        self._kinds["degraded" if results[0].slate.degraded else "new"].inc(len(results))
-        for result in results:
+        for _, result in answers:
+            if result is None:
+                self._later.add(self._kinds["repeat"].inc, 1)
+                continue
             self._plans[result.plan] += 1
-        _add(self._dropped, _summed(result.slate.dropped for result in results))
-        _add(self._unreadable, _summed(result.slate.unreadable for result in results))
-        if rules := [unmet.rule for result in results for unmet in result.slate.unmet]:
-            _add(self._unmet, collections.Counter(rules))
-        if unembedded := sum(result.unembedded for result in results):
-            self._unembedded.inc(unembedded)
-        for before, after in filter(None, [result.distances for result in results]):
-            _add(self._distance, {"score": before, "slate": after})
-            self._distance_samples.inc()
+            slate = result.slate
+            self._later.add(self._kinds["degraded" if slate.degraded else "new"].inc, 1)
+            if slate.dropped or slate.unreadable or slate.unmet:
+                self._later.add(self._count_troubles, (slate.dropped, slate.unreadable, slate.unmet))
+            if result.unembedded:
+                self._later.add(self._unembedded.inc, result.unembedded)
+            if result.distances:
+                self._later.add(self._count_distances, result.distances)
+
+    def _count_troubles(self, troubles: tuple[dict[str, int], dict[str, int], list[Unmet]]) -> None:
+        dropped, unreadable, unmet = troubles
+        _add(self._dropped, dropped)
+        _add(self._unreadable, unreadable)
+        _add(self._unmet, collections.Counter(each.rule for each in unmet))
+
+    def _count_distances(self, distances: tuple[float, float]) -> None:
+        _add(self._distance, {"score": distances[0], "slate": distances[1]})
+        self._distance_samples.inc()
 
     def count_rules(self) -> None:
         """Plans keep their own counts, so this need not be called for each batch."""
@@ -138,18 +149,26 @@ class Metrics:
 
     def count_forgotten(self, dropped: dict[str, int]) -> None:
         """Empties `dropped`."""
-        _add(self._history_dropped, dropped)
-        dropped.clear()
+        if dropped:
+            _add(self._history_dropped, dropped)
+            dropped.clear()
 
     def count_cache(self, cache: ItemCache) -> None:
         """New rules can bring a new cache, whose own counts start again."""
-        counted, lookups, misses = self._cache_counted
-        if counted != id(cache) or cache.lookups < lookups or cache.misses < misses:
-            lookups = misses = 0
-        self._cache_counted = id(cache), cache.lookups, cache.misses
-        self._lookups.inc(cache.lookups - lookups)
-        self._misses.inc(cache.misses - misses)
-        self._cache_bytes.set(cache.table.bytes_used)
+        if cache is not self._cache:
+            self._later.add(self._turn_to_cache, cache)
+            self._later.flush()  # so that the old one is let go
+
+    def _turn_to_cache(self, cache: ItemCache) -> None:
+        self._read_cache()
+        self._cache, self._cache_counted = cache, (0, 0)
+
+    def _read_cache(self) -> None:
+        if (cache := self._cache) is not None:
+            (lookups, misses), self._cache_counted = self._cache_counted, (cache.lookups, cache.misses)
+            self._lookups.inc(self._cache_counted[0] - lookups)
+            self._misses.inc(self._cache_counted[1] - misses)
+            self._cache_bytes.set(cache.table.bytes_used)
 
     def show_goals(self, goals: Iterable[Progress]) -> None:
         for gauge in (self._owed, self._delivered, self._behind):
@@ -175,14 +194,6 @@ class Metrics:
     ) -> dict[str, Histogram]:
         family = Histogram(f"feedrank_{name}", meaning, [label], buckets=buckets, registry=self.registry)
         return {value: family.labels(value) for value in values}
-
-
-def _summed(tallies: Iterable[Mapping[str, int]]) -> dict[str, int]:
-    total: dict[str, int] = {}
-    for tally in tallies:
-        for name, count in tally.items():
-            total[name] = total.get(name, 0) + count
-    return total
 
 
 def _add(counter: Counter, amounts: Mapping[str, float]) -> None:

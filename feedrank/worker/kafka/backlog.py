@@ -47,14 +47,17 @@ class Backlog:
         return int(self.kept[-self.unscanned].offset()) if self.unscanned else self.next
 
     def unscanned_messages(self) -> list[Any]:
+        if self.unscanned == len(self.kept):
+            return list(self.kept)
         return list(islice(reversed(self.kept), self.unscanned))[::-1]
 
     def pop(self) -> None:
-        if (ready := self.ready) is self.kept:
-            self.kept_bytes -= len(ready.popleft()) + MESSAGE_BYTES
-            self.unscanned = min(self.unscanned, len(ready))
-        else:
-            ready.popleft()
+        if self.reread:
+            self.reread.popleft()
+            return
+        self.kept_bytes -= len(self.kept.popleft()) + MESSAGE_BYTES
+        if self.unscanned > len(self.kept):
+            self.unscanned -= 1
 
     def drop_kept(self) -> None:
         """Only once they are all scanned."""

@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from operator import methodcaller
 from typing import Any
 
-from confluent_kafka import KafkaError, KafkaException, Message
+from confluent_kafka import KafkaError, KafkaException
 
 from feedrank.formats.records import Headers, Record
 from feedrank.worker.errors import WorkerError
@@ -105,6 +105,10 @@ def text_of(error: KafkaException) -> str:
 
 
 def record_of(message: Any) -> Record:
+    try:
+        headers: Any = _checked_headers(message)
+    except SystemError as error:
+        headers = _mended_headers(message, error)
     return Record(
         message.topic(),
         message.partition(),
@@ -112,16 +116,8 @@ def record_of(message: Any) -> Record:
         message.timestamp()[1],
         message.key(),
         message.value(),
-        _headers_of(message),
+        headers or (),
     )
-
-
-def _headers_of(message: Message) -> Headers:
-    try:
-        headers: Any = _checked_headers(message)
-    except SystemError as error:
-        return _mended_headers(message, error)
-    return headers or ()
 
 
 def _mended_headers(message: Any, error: BaseException) -> Headers:

@@ -3,7 +3,7 @@
 import heapq
 import logging
 import time
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from operator import attrgetter
 from typing import Any, Protocol
 
@@ -23,6 +23,7 @@ BACKLOG_BYTES = 32 * 2**20
 # The most that one call spends on taking records from the client, so that a flood holds no request up.
 RECEIVE_SECONDS = 0.02
 _FLOOD_RECORDS = 1000  # unfetched, in one partition
+_TRICKLE_BYTES = 2**15  # half of what a flood brings of a partition in one fetch
 _FETCH_SECONDS = 0.05  # ample for the next fetch of a flood to arrive
 _RETRY_SECONDS = 0.2
 
@@ -44,11 +45,14 @@ class Inbox:
 
     def __init__(self, clients: Clients, status: Status, listener: Listener) -> None:
         self._clients, self._status, self._listener = clients, status, listener
-        self._settings = clients.settings
+        self._settings, self._topics = clients.settings, clients.settings.topics
         self.consumer: Any = None
         self.is_assigned = False
         self.backlogs: dict[Place, Backlog] = {}
         self._by_topic: dict[str, list[Backlog]] = {topic: [] for topic in self._settings.input_topics}
+        # By topic, the backlogs that are not empty. At light load that is one of many.
+        self._holding: dict[str, list[Backlog]] = {topic: [] for topic in self._by_topic}
+        self._most_kept_bytes = 0  # over all topics; exact only just after `_regulate`
         self.paused: set[str] = set()  # topics
         self._rereader: Reader | None = None
         self._flooded_until = 0.0
@@ -84,7 +88,7 @@ class Inbox:
         self._keep(messages)
         while len(messages) >= AT_ONCE and time.monotonic() < until:
             self._keep(messages := fetched(self.consumer, 0))
-        if messages or self.paused:
+        if self._most_kept_bytes > BACKLOG_BYTES or self.paused:
             self._regulate()
         if self._rereader:
             self._reread(self._rereader)
@@ -101,37 +105,38 @@ class Inbox:
         return self._rereader is not None
 
     def has_ready(self, topic: str) -> bool:
-        return any(backlog.ready for backlog in self._by_topic[topic])
+        return bool(holding := self._holding[topic]) and any(backlog.ready for backlog in holding)
 
     def is_empty(self, topic: str) -> bool:
-        return all(backlog.is_empty for backlog in self._by_topic[topic])
+        return not self._holding[topic]
 
     def ready(self, topic: str) -> Iterator[Record]:
         """Oldest first, keeping each partition's own order."""
-        return _merged([map(record_of, each.ready) for each in self._by_topic[topic] if each.ready])
+        return _merged([map(record_of, each.ready) for each in self._holding[topic]])
 
-    def remove(self, records: Iterable[Record]) -> None:
-        """The first of those that were `ready`."""
+    def remove(self, records: Sequence[Record]) -> None:
+        """The first of one topic's that were `ready`."""
         for record in records:
             self.backlogs[record.topic, record.partition].pop()
+        self._drop_empty(records[0].topic)
 
     def waiting(self, topic: str) -> tuple[int, int]:
         """How many records have been scanned, and how many have not."""
         scanned = unscanned = 0
-        for backlog in self._by_topic[topic]:
+        for backlog in self._holding[topic]:
             scanned += len(backlog.reread) + len(backlog.gap) + len(backlog.kept) - backlog.unscanned
             unscanned += backlog.unscanned
         return scanned, unscanned
 
-    def unscanned(
-        self, topic: str, is_wanted: Callable[[bytes | None], bool] = lambda _: True
-    ) -> list[Record]:
-        runs = [backlog.unscanned_messages() for backlog in self._by_topic[topic] if backlog.unscanned]
-        return list(_merged([[record_of(each) for each in run if is_wanted(each.value())] for run in runs]))
+    def unscanned(self, topic: str, is_wanted: Callable[[bytes | None], bool] | None = None) -> list[Record]:
+        runs = [backlog.unscanned_messages() for backlog in self._holding[topic] if backlog.unscanned]
+        if is_wanted:
+            runs = [[each for each in run if is_wanted(each.value())] for run in runs]
+        return list(_merged([map(record_of, run) for run in runs]))
 
     def mark_scanned(self, topic: str) -> None:
-        is_full = self._kept_bytes(topic) > BACKLOG_BYTES
-        for backlog in self._by_topic[topic]:
+        is_full = self._most_kept_bytes > BACKLOG_BYTES and self._kept_bytes(topic) > BACKLOG_BYTES
+        for backlog in self._holding[topic]:
             backlog.unscanned = 0
             if is_full and backlog.kept:
                 backlog.drop_kept()
@@ -157,10 +162,16 @@ class Inbox:
             elif (backlog := backlogs.get((message.topic(), message.partition()))) is not None:
                 if (offset := message.offset()) != backlog.next:
                     self._note_jump(backlog, offset)
+                if not backlog.kept and backlog.is_empty:
+                    self._holding[backlog.place[0]].append(backlog)
                 backlog.next = offset + 1
                 backlog.kept.append(message)
-                backlog.kept_bytes += len(message) + MESSAGE_BYTES
+                backlog.kept_bytes += (size := len(message) + MESSAGE_BYTES)
                 backlog.unscanned += 1
+                self._most_kept_bytes += size
+
+    def _drop_empty(self, topic: str) -> None:
+        self._holding[topic] = [backlog for backlog in self._holding[topic] if not backlog.is_empty]
 
     def _note_jump(self, backlog: Backlog, offset: int) -> None:
         if offset < backlog.next:
@@ -171,21 +182,21 @@ class Inbox:
             self._listener.on_skip(backlog.place, gone)
 
     def _is_far_behind(self) -> bool:
-        topics = self._settings.topics
-        for backlog in (*self._by_topic[topics.items], *self._by_topic[topics.events]):
-            if backlog.unscanned:
+        for backlog in self._holding[self._topics.items] + self._holding[self._topics.events]:
+            if backlog.unscanned and backlog.kept_bytes > _TRICKLE_BYTES:
                 end = self.consumer.get_watermark_offsets(TopicPartition(*backlog.place), cached=True)[1]
                 if end - backlog.next > _FLOOD_RECORDS:
                     return True
         return False
 
     def _kept_bytes(self, topic: str) -> int:
-        return sum(backlog.kept_bytes for backlog in self._by_topic[topic])
+        return sum(backlog.kept_bytes for backlog in self._holding[topic])
 
     def _regulate(self) -> None:
         """Items and events reach twice the limit only while they cannot be scanned."""
+        self._most_kept_bytes = sum(map(self._kept_bytes, self._by_topic))
         for topic, backlogs in self._by_topic.items():
-            most = BACKLOG_BYTES * (1 if topic == self._settings.topics.candidates else 2)
+            most = BACKLOG_BYTES * (1 if topic == self._topics.candidates else 2)
             was_paused = topic in self.paused
             if (self._kept_bytes(topic) > (most // 2 if was_paused else most)) != was_paused:
                 switch = self.consumer.resume if was_paused else self.consumer.pause
@@ -209,6 +220,7 @@ class Inbox:
             backlog.gap = range(position, backlog.gap.stop)
             if not backlog.gap:
                 reader.end(place)
+                self._drop_empty(place[0])
         if not reader.positions:
             self._close_rereader()
 
@@ -250,6 +262,7 @@ class Inbox:
         self._by_topic = {
             topic: [each for each in backlogs if each.place[0] == topic] for topic in self._by_topic
         }
+        self._holding = {topic: [] for topic in self._by_topic}
 
 
 def _merged(runs: list[Any]) -> Iterator[Record]:

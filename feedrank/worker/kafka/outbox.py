@@ -19,6 +19,8 @@ MOST_UNSENT = 2048
 BATCH_BYTES = 2**19  # under Kafka's default limit for a record batch
 RETRY_SECONDS = 0.2
 ACK_WAIT_SECONDS = 0.002
+# Waiting for an acknowledgement, in order to time it, costs a wake-up. So only a sample of batches is timed.
+_SECONDS_BETWEEN_TIMINGS, _TIMINGS_AT_ONCE = 0.05, 10
 
 _TOO_BIG = {KafkaError.MSG_SIZE_TOO_LARGE, KafkaError.RECORD_LIST_TOO_LARGE}
 _INVALID = {KafkaError.INVALID_RECORD, KafkaError.INVALID_MSG, KafkaError._INVALID_DIFFERENT_RECORD}
@@ -37,7 +39,7 @@ class _Shipment:
 
     records: Sequence[Record]
     unsent: int
-    on_sent: Callable[[float], None]
+    on_sent: Callable[[float], None] | None
     began_at: float
 
 
@@ -51,12 +53,13 @@ class Outbox:
         self._clients, self._topics, self._on_step = clients, topics, on_step
         self.producer: Any = None
         self._shipments: dict[_Shipment, None] = {}  # oldest first
+        self._awaited: set[_Shipment] = set()  # those that are timed, or have had a record refused
         self._unsent = 0
         self._failed: list[tuple[_Parcel, KafkaError, bool]] = []  # the flag says that it travelled alone
         # The broker refuses a whole record batch for one record, so these are tried again one by one.
         self._suspects: deque[_Parcel] = deque()
         self._held: list[_Parcel] = []
-        self._retry_at = self._heard_at = 0.0
+        self._retry_at = self._heard_at = self._timed_until = 0.0
         self.problems: dict[str, str] = {}  # by topic: why it has not taken the last record
 
     def open(self) -> None:
@@ -79,7 +82,8 @@ class Outbox:
     @property
     def expects_ack(self) -> bool:
         """Whether one is so near that it is worth waiting for."""
-        return bool(self._shipments) and not self.problems and self.silent_seconds < 0.05
+        is_wanted = self._awaited or self._unsent >= MOST_UNSENT
+        return bool(is_wanted) and not self.problems and self.silent_seconds < 0.05
 
     @property
     def silent_seconds(self) -> float:
@@ -94,8 +98,12 @@ class Outbox:
     def send(
         self, records: Sequence[Record], outgoing: list[OutgoingRecord], on_sent: Callable[[float], None]
     ) -> None:
-        """`outgoing` is what `records` led to. `on_sent` is told how many seconds the broker took."""
-        shipment = _Shipment(records, 0, on_sent, time.monotonic())
+        """`outgoing` is what `records` led to. `on_sent` may be told how many seconds the broker took."""
+        shipment = _Shipment(records, 0, None, now := time.monotonic())
+        if self._timed_until < now + _TIMINGS_AT_ONCE * _SECONDS_BETWEEN_TIMINGS:
+            self._timed_until = max(self._timed_until, now) + _SECONDS_BETWEEN_TIMINGS
+            shipment.on_sent = on_sent
+            self._awaited.add(shipment)
         if not self._shipments:
             self._heard_at = shipment.began_at
         self._shipments[shipment] = None
@@ -122,6 +130,7 @@ class Outbox:
     def forget(self) -> None:
         """Whatever is unsent stays uncommitted, so its records are read again."""
         self._shipments.clear()
+        self._awaited.clear()
         self.producer.purge(in_flight=False)
         self.producer.poll(0)
         self._unsent, self._failed, self._held, self.problems = 0, [], [], {}
@@ -162,11 +171,14 @@ class Outbox:
             self.problems.pop(parcel[1].topic, None)
         if not shipment.unsent:
             del self._shipments[shipment]
-            shipment.on_sent(self._heard_at - shipment.began_at)
+            self._awaited.discard(shipment)
+            if shipment.on_sent:
+                shipment.on_sent(self._heard_at - shipment.began_at)
             self._on_step(Step.ALL_SENT, None)
 
     def _handle_failure(self, parcel: _Parcel, error: KafkaError, was_alone: bool) -> None:
         (shipment, record), code = parcel, error.code()
+        self._awaited.add(shipment)
         if code in _TOO_BIG | _INVALID and not was_alone:
             self._suspects.append(parcel)
         elif (instead := _instead_of(record, error)) is not None:

@@ -37,12 +37,17 @@ def replayed(folder: Path) -> Means:
         paired = PairedReplay(traffic, NO_RULES)
         for method, key, value in sides:
             paired.add(rules_from_mapping({"diversity": {"method": method, key: value}}))
-        for measured, slates in paired.run("requests"):
-            means.turn_to(measured.request.owner)
-            for side, shown in zip([RANKER, *sides], [measured.ranker, *slates], strict=True):
-                for name in STYLES:
-                    reading = MEASURES[name].read(shown, measured)
-                    means.add((side, name), *reading if isinstance(reading, tuple) else (reading,))
+
+        def readings_of(measured, slates):
+            shown = zip([RANKER, *sides], [measured.ranker, *slates], strict=True)
+            return measured.request.owner, {
+                (side, name): MEASURES[name].read(slate, measured) for side, slate in shown for name in STYLES
+            }
+
+        for owner, readings in paired.run("requests", readings_of):
+            means.turn_to(owner)
+            for key, reading in readings.items():
+                means.add(key, *reading if isinstance(reading, tuple) else (reading,))
     return means
 
 

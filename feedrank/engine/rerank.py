@@ -1,6 +1,8 @@
 """One request, from candidates to slate."""
 
 import math
+from collections.abc import Callable
+from functools import partial
 from typing import NamedTuple
 
 import msgspec
@@ -69,11 +71,18 @@ def rerank(
     measures: bool,
     keeps_details: bool,
     steering: Steering,
+) -> Callable[[], Result]:
+    """Makes the picks, and returns what puts them into words. Both raise BadInput, and this AccountsFull.
+
+    `items` must hold the candidates and `other_keys`. To explain a slate, they must not change in between.
+    """
+    solved = _solve(request, items, history, plan, plan.pinned_keys, steering, measures, keeps_details)
+    return partial(_checked_result, request, history, plan, *solved)
+
+
+def _checked_result(
+    request: Request, history: History, plan: Plan, solution: Solution, unreadable: dict[str, int]
 ) -> Result:
-    """`items` must hold the candidates and `other_keys`. Raises BadInput and AccountsFull."""
-    solution, unreadable = _solve(
-        request, items, history, plan, plan.pinned_keys, steering, measures, keeps_details
-    )
     try:
         result = _result(request, history, plan, solution)
     except (UnicodeDecodeError, msgspec.DecodeError) as error:  # only now are the picks decoded in full

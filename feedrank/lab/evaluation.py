@@ -5,10 +5,11 @@ from typing import NamedTuple
 
 from feedrank.lab.metrics.exposure import Exposure, SlateChanges
 from feedrank.lab.metrics.intervals import Estimate, Means
-from feedrank.lab.metrics.measures import MEASURES, RANKER, read
-from feedrank.lab.metrics.rule_costs import RuleCosts
-from feedrank.lab.metrics.segments import Segments, harm
+from feedrank.lab.metrics.measures import MEASURES, RANKER, Readings, read
+from feedrank.lab.metrics.rule_costs import Probed, RuleCosts
+from feedrank.lab.metrics.segments import Segments, harm, memberships_of
 from feedrank.lab.replay.altered import ForEverybody
+from feedrank.lab.replay.lookup import Truth
 from feedrank.lab.replay.measured import MeasuredRequest, MeasuredSlate
 from feedrank.lab.replay.paired import PairedReplay
 from feedrank.lab.replay.traffic import CannotMeasure, Traffic
@@ -24,6 +25,19 @@ _SLIGHT_HARM = 0.0005  # it would be printed as 0
 class Named(NamedTuple):
     name: str
     rules: Rules
+
+
+class _Summary(NamedTuple):
+    """What a report needs of one request."""
+
+    owner: str | None
+    truth: Truth
+    sides: list[MeasuredSlate]
+    readings: Readings
+    memberships: list[tuple[str, str]]
+    creators: set[str]  # of its candidates
+    probed: Probed
+    variants: list[tuple[Readings, bool]]  # with whether the variant changes the slate
 
 
 class Evaluation:
@@ -50,10 +64,8 @@ class Evaluation:
         paired.add(rules, self._costs.probe.serve)
         for label in (None, *self._variants) if self._variants else ():
             paired.add(ForEverybody(rules, label))
-        for measured, slates in paired.run("measuring", includes):
-            self._add(measured, [measured.ranker, *slates[: self._last]])
-            for variant, shown in zip(self._variants.values(), slates[self._last + 1 :], strict=True):
-                variant.add(measured, slates[self._last], shown)
+        for summary in paired.run("measuring", self._summarise, includes):
+            self._add(summary)
         if not self._requests:
             raise CannotMeasure(f"{traffic.files.requests}: no request is left to measure")
 
@@ -88,19 +100,37 @@ class Evaluation:
             rules=self._costs.summary(self._traffic, self._rule_sets[0].rules, self._includes, costed),
         )
 
-    def _add(self, measured: MeasuredRequest, slates: list[MeasuredSlate]) -> None:
-        self._requests, self._with_truth = self._requests + 1, self._with_truth + bool(measured.truth)
-        readings = read(slates, measured, MEASURES)
-        self.means.turn_to(measured.request.owner)
+    def _summarise(self, measured: MeasuredRequest, slates: list[MeasuredSlate]) -> _Summary:
+        sides, unvaried = [measured.ranker, *slates[: self._last]], slates[self._last : self._last + 1]
+        return _Summary(
+            measured.request.owner,
+            measured.truth,
+            sides,
+            read(sides, measured, MEASURES),
+            list(memberships_of(measured)),
+            {creator for item in measured.candidates for creator in item.creators},
+            self._costs.probed(),
+            [
+                (read([*unvaried, varied], measured, MEASURES), unvaried[0].ids != varied.ids)
+                for varied in slates[self._last + 1 :]
+            ],
+        )
+
+    def _add(self, summary: _Summary) -> None:
+        owner, truth, (ranker, *served), readings, memberships, creators, probed, variants = summary
+        self._requests, self._with_truth = self._requests + 1, self._with_truth + bool(truth)
+        self.means.turn_to(owner)
         self.means.add_all(readings)
-        self._segments.add(measured, readings)
-        for exposure, shown in zip(self._exposures, slates, strict=True):
+        self._segments.add(owner, memberships, readings)
+        for exposure, shown in zip(self._exposures, summary.sides, strict=True):
             exposure.add(shown)
-        self._creators.update(creator for item in measured.candidates for creator in item.creators)
-        self._cutoffs.add(measured.ranker.size)
-        self._changes.add(*slates[-2:])
-        self._caveats.add(measured, slates[1:])
-        self._costs.count()
+        self._creators |= creators
+        self._cutoffs.add(ranker.size)
+        self._changes.add(*summary.sides[-2:])
+        self._caveats.add(truth, ranker, served)
+        self._costs.count(probed)
+        for variant, outcome in zip(self._variants.values(), variants, strict=True):
+            variant.add(owner, *outcome)
 
     def _side(self, side: int, name: str, version: str | None) -> Side:
         exposure = self._exposures[side]
@@ -116,10 +146,10 @@ class _Variant:
     def __init__(self) -> None:
         self.means, self.changed = Means(), 0
 
-    def add(self, measured: MeasuredRequest, plain: MeasuredSlate, varied: MeasuredSlate) -> None:
-        self.means.turn_to(measured.request.owner)
-        self.means.add_all(read([plain, varied], measured, MEASURES))
-        self.changed += plain.ids != varied.ids
+    def add(self, owner: str | None, readings: Readings, is_changed: bool) -> None:
+        self.means.turn_to(owner)
+        self.means.add_all(readings)
+        self.changed += is_changed
 
 
 def _contrast(means: Means, before: int, after: int, changed: int) -> Contrast:

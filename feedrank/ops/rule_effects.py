@@ -54,9 +54,10 @@ class RuleEffects:
             if rule.name.casefold() not in self._by_folded_name:
                 self.by_rule[rule.name] = self._by_folded_name[rule.name.casefold()] = Effect(rule.type)
 
-    def add(self, trial: Trial) -> None:
+    def add(self, outcomes: dict[str, RuleTrial]) -> None:
+        """Those of one request."""
         self.requests += 1
-        for name, outcome in trial.rules.items():
+        for name, outcome in outcomes.items():
             effect = self._by_folded_name[name.casefold()]
             effect.applies += 1
             effect.matches += outcome.matches

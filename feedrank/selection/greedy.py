@@ -72,7 +72,8 @@ def _renew_bounds(pool: Pool, scan: Scan) -> None:
         gain = base[index] + spread[index]
         scan.bounds[index] = -np.inf if scan.taken[index] else gain
     for index in range(len(scan.proxy_order)):
-        scan.bounds[index] = -np.inf if scan.taken[index] else gain_of(scan, index)
+        if scan.proxies[index] != index and not scan.taken[index]:
+            scan.bounds[index] = gain_of(scan, index)
 
 
 @allocating

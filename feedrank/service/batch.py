@@ -1,6 +1,6 @@
 """One batch of requests: read their users, hold their items, rerank in order, commit."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Generator, Iterator, Sequence
 from dataclasses import replace
 from functools import partial
 from itertools import chain
@@ -52,6 +52,8 @@ class Setup(NamedTuple):
     loss_prices: LossPrices
 
 
+_STEPS = 4
+
 type _Prepared = tuple[Session, Surface, History, ChosenPlan]
 type _Work = dict[bytes, list[Visit]]  # by the digest of the user under whom they are recorded
 
@@ -99,7 +101,8 @@ class RequestBatch:
     def degraded_answers(self) -> list[Answer | BadInput]:
         """From the cached items alone: every user is taken to be new, and nothing is recorded."""
         self._is_degraded, users = True, self._setup.users
-        return [self._answer(users.user(visit.keys, {}, self._clock), visit, True) for visit in self._visits]
+        self._answer_together([(users.user(each.keys, {}, self._clock), each) for each in self._visits], {})
+        return [self._answers[order] for order in range(len(self._visits))]
 
     def _attempt(self, work: _Work, losses: dict[bytes, int]) -> dict[bytes, Commit]:
         self._attempted = list(chain.from_iterable(work.values()))
@@ -112,9 +115,8 @@ class RequestBatch:
         self._prepared.clear()
         wanted = [keys for pair in pairs for keys in self._wanted_items(*pair)]
         self._setup.cache.hold(wanted, can_split=len(pairs) > 1 and not losses)
-        for user, visit in pairs:
-            guards_session = not losses or losses.get(user.keys.user, 0) < SHARED_AFTER_LOSSES
-            self._answers[visit.order] = self._answer(user, visit, guards_session)
+        for turn in _turns(pairs):
+            self._answer_together(turn, losses)
         commits = {name: commit for name, user in users.items() if (commit := user.commit())}
         self._full |= {name: users[name].keys for name in commits if users[name].recent.is_full}
         return commits
@@ -202,17 +204,29 @@ class RequestBatch:
             _, _, history, (plan, _, _) = self._prepared[visit] = self._prepare(user, visit)
             yield from other_keys(visit.request, history, plan)
 
-    def _answer(self, user: User, visit: Visit, guards_session: bool) -> Answer | BadInput:
+    def _answer_together(self, pairs: list[tuple[User, Visit]], losses: dict[bytes, int]) -> None:
+        """All take one step before any takes the next, so each step finds its code in the CPU's caches."""
+        answering = [
+            self._answer(user, visit, losses.get(user.keys.user, 0) < SHARED_AFTER_LOSSES)
+            for user, visit in pairs
+        ]
+        for _ in range(_STEPS):
+            for steps in answering:
+                next(steps, None)
+
+    def _answer(self, user: User, visit: Visit, guards_session: bool) -> Iterator[None]:
+        answer: Answer | BadInput
         try:
             if stored := self._stored_slate(user, visit):
-                return self._repeat(user, visit, stored)
-            return self._serve(user, visit, guards_session)
+                answer = self._repeat(user, visit, stored)
+            else:
+                answer = yield from self._serve(user, visit, guards_session)
         except StoreUnavailable:
             raise
         except Exception as error:  # a retry would only fail again
-            refusal = as_bad_input(error)
-            refusal.request_id = visit.request.request_id
-            return refusal
+            answer = as_bad_input(error)
+            answer.request_id = visit.request.request_id
+        self._answers[visit.order] = answer
 
     def _repeat(self, user: User, visit: Visit, stored: StoredSlate) -> Answer:
         visit.count_events(user, rulebook := self._setup.rulebook)
@@ -222,7 +236,8 @@ class RequestBatch:
         barred = barred_now(screening, self._setup.cache.table, history, choice.plan, stored.keys)
         return Answer(self._packed(stored.without(barred)), None)
 
-    def _serve(self, user: User, visit: Visit, guards_session: bool) -> Answer:
+    def _serve(self, user: User, visit: Visit, guards_session: bool) -> Generator[None, None, Answer]:
+        """In _STEPS: prepare, pick, write the slate, record it."""
         request, options = visit.request, self._setup.options
         if request.deadline is not None and request.deadline < self._clock:
             raise BadInput("expired", "expired")
@@ -230,20 +245,28 @@ class RequestBatch:
         session, surface, history, choice = (
             prepared if prepared and user.is_as_read else self._prepare(user, visit)
         )
+        yield
         table, keeps_details = self._setup.cache.table, options.keeps_details or self._is_preview
         plan, is_real = choice.plan, request.record and not self._is_preview
-        if is_steered := plan.goals or plan.max_loss:
-            reranking = partial(rerank, request, table, history, plan, not self._is_measured, keeps_details)
+        measures, self._is_measured = not self._is_measured, True
+        if (
+            is_steered := plan.goals or plan.max_loss
+        ):  # all at once, since the next request must see its charge
+            reranking = partial(rerank, request, table, history, plan, measures, keeps_details)
             result = self._steering.rerank(visit, choice, is_real, not self._is_degraded, reranking)
         else:
-            result = rerank(request, table, history, plan, not self._is_measured, keeps_details, UNSTEERED)
-        self._is_measured = True
+            write_result = rerank(request, table, history, plan, measures, keeps_details, UNSTEERED)
+            if not request.explain:
+                yield
+            result = write_result()
         slate = result.slate
         slate.page, slate.degraded = surface.page_of(request), self._is_degraded
         slate.rules_version, slate.experiments = self._setup.rulebook.rules.digest, choice.experiments
         for key in choice.unreadable:
             slate.unreadable.setdefault(key, 1)
         packed = self._packed(slate)
+        if not is_steered:
+            yield
         if self._records(request):
             visit.record(user, result, session, surface, guards_session)
         if is_steered and is_real:
@@ -255,3 +278,16 @@ class RequestBatch:
         if len(packed) > most:
             raise over_limit(len(packed), most, "bytes in a slate")
         return packed
+
+
+def _turns(pairs: list[tuple[User, Visit]]) -> list[list[tuple[User, Visit]]]:
+    """Each has one request of a user, since the user's next must see what that one has recorded."""
+    turns: list[list[tuple[User, Visit]]] = []
+    taken: dict[bytes, int] = {}
+    for pair in pairs:
+        name = pair[1].keys.user
+        number = taken[name] = taken.get(name, -1) + 1
+        if number == len(turns):
+            turns.append([])
+        turns[number].append(pair)
+    return turns

@@ -55,6 +55,10 @@ class Service:
         return self._setup.rulebook.rules
 
     @property
+    def rulebook(self) -> Rulebook:
+        return self._setup.rulebook
+
+    @property
     def cache(self) -> ItemCache:
         return self._setup.cache
 

@@ -26,7 +26,7 @@ class BatchSteering:
         choice: ChosenPlan,
         is_real: bool,
         may_sync: bool,
-        rerank: Callable[[Steering], Result],
+        rerank: Callable[[Steering], Callable[[], Result]],
     ) -> Result:
         """Raises StoreUnavailable, like an item that is not cached, if a lease has to be taken first."""
         pacer, plan, request = self._pacer, choice.plan, visit.request
@@ -35,7 +35,7 @@ class BatchSteering:
             pacer.prepare(plan, request.history_time, may_sync)
         while True:
             try:
-                result = rerank(Steering(pacer.accounts, is_real, price))
+                result = rerank(Steering(pacer.accounts, is_real, price))()
             except AccountsFull:
                 pacer.grow()
                 continue

@@ -3,6 +3,7 @@
 import math
 import time
 from collections.abc import Callable, Sequence
+from copy import deepcopy
 
 from feedrank.state.store import COUNTER, FOREVER, Commit, Increments, LogWrite, Write, stamp_of
 
@@ -21,6 +22,11 @@ class MemoryStore:
         self._entries: dict[bytes, tuple[bytes, float]] = {}
         self._counters: dict[bytes, tuple[_Counters, float]] = {}
         self._sweep_at = _FIRST_SWEEP
+
+    def copy(self) -> MemoryStore:
+        twin = MemoryStore(self._clock)
+        twin._entries, twin._counters = dict(self._entries), deepcopy(self._counters)
+        return twin
 
     def read(self, keys: Sequence[bytes]) -> list[bytes | None]:
         now = self._clock()

@@ -5,6 +5,7 @@ import numpy as np
 import pytest
 
 from feedrank.jit import dots, scans
+from feedrank.jit.arrays import falling_order
 
 RNG = np.random.default_rng(5)
 DIMENSIONS = [0, 1, 15, 16, 17, 48, 131]
@@ -95,3 +96,11 @@ def test_scans_find_the_first_highest_and_all_that_reach_a_floor(blocks):
         rows = values.reshape(-1, scans.LANES).argmax(axis=0)
         assert list(highest) == list(rows * scans.LANES + np.arange(scans.LANES))
         assert found == list(np.flatnonzero(values >= 0.5))
+
+
+@pytest.mark.parametrize("count", [0, 1, 63, 64, 65, 129, 200, 1000])
+def test_falling_order_is_a_stable_sort_with_nan_last(count):
+    order_of, random = numba.njit(lambda values: falling_order(values)), np.random.default_rng(count)
+    whole = random.integers(-20, 20, count)
+    for values in (whole, random.choice([np.nan, np.inf, -np.inf, 0.0, -0.0, *random.random(50)], count)):
+        assert order_of(values).tolist() == np.argsort(-values, kind="stable").tolist()

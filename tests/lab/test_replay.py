@@ -40,7 +40,7 @@ def test_side_by_side_and_on_every_pass_the_slates_are_those_of_rerank(lab):
             paired = PairedReplay(traffic, load_rules())
             for text in RULES:
                 paired.add(parse_rules(text))
-            served = {measured.request.request_id: slates for measured, slates in paired.run("")}
+            served = dict(paired.run("", lambda measured, slates: (measured.request.request_id, slates)))
             assert [{key: slates[n].ids for key, slates in served.items()} for n in range(4)] == expected
 
 
@@ -56,7 +56,7 @@ def test_learnt_intents_are_the_engines():
         rules = parse_rules("diversity: xquad")
         paired = PairedReplay(traffic, rules)
         paired.add(rules, serve)
-        pairs = [(sorted(at.intents.values()), sorted(learnt[-1])) for at, _ in paired.run("")]
+        pairs = list(paired.run("", lambda at, _: (sorted(at.intents.values()), sorted(learnt[-1]))))
     assert len(pairs) == 24 and all(ours == approx(engines) for ours, engines in pairs)
 
 

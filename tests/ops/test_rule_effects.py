@@ -31,7 +31,7 @@ def probed(on_trial, requests):
 def test_counts_the_requests_where_each_rule_applies_matches_binds_and_is_unmet():
     effects = RuleEffects(RULES)
     probed(
-        effects.add,
+        lambda trial: effects.add(trial.rules),
         [
             request(FIELD, 1),
             request(FIELD, 2, context={"country": "NO"}, page=2),

@@ -5,11 +5,15 @@ import numpy as np
 from feedrank.engine.items.columns import FLOATS_IN_A_VALUE, Columns
 from feedrank.jit import Array, allocating, inline, kernel, nonallocating
 from feedrank.jit.arrays import counting
+from feedrank.jit.prefetch import prefetch
 from feedrank.messages.errors import MAX_DIMENSIONS
 from feedrank.rules.compile.columns import NO_COLUMN
 from feedrank.selection.linalg.directions import append
 from feedrank.selection.linalg.nearest import Nearest, catch_up, new_nearest
-from feedrank.selection.pool import BATCH, TopicWeights, Vectors, inverse_length
+from feedrank.selection.pool import TopicWeights, Vectors, inverse_length
+
+# So few stay in the nearest cache while they meet every other vector. The CPU fetches the rest of a long one.
+_AT_ONCE, _FLOATS_AHEAD, _FLOATS_IN_A_LINE = 8, 256, 16
 
 
 @inline
@@ -61,8 +65,11 @@ def tf_idf(topics: TopicWeights, candidates: int) -> Vectors:
 
 @nonallocating
 def _compare(nearest: Nearest, vectors: Vectors, everyone: Array) -> None:
-    for first in range(0, len(everyone), BATCH):
-        catch_up(nearest, vectors, everyone[first : first + BATCH], nearest.cosines, 0.0, -np.inf)
+    for first in range(0, len(everyone), _AT_ONCE):
+        for later in everyone[first + _AT_ONCE : first + 2 * _AT_ONCE]:
+            for offset in range(0, min(vectors.dimensions, _FLOATS_AHEAD), _FLOATS_IN_A_LINE):
+                prefetch(vectors.values, vectors.starts[later] + offset)
+        catch_up(nearest, vectors, everyone[first : first + _AT_ONCE], nearest.cosines, 0.0, -np.inf)
     for index in everyone:
         nearest.cosines[index] = min(1.0, nearest.cosines[index])
 

@@ -65,10 +65,9 @@ def outcomes(
             0 < time - request.now <= click_window for time in clicks.get((request.owner or "", item), ())
         )
 
-    for measured, _ in paired.run("weighing draws"):
-        request = measured.request
-        if follower.draws and request.owner and request.record:  # no other slate could have been clicked
-            yield request, [(draw, is_clicked(request, draw.item)) for draw in follower.draws]
+    for request, draws in paired.run("weighing draws", lambda at, _: (at.request, follower.draws)):
+        if draws and request.owner and request.record:  # no other slate could have been clicked
+            yield request, [(draw, is_clicked(request, draw.item)) for draw in draws]
 
 
 def estimate(traffic: Traffic, rules: Rules, click_window: float) -> OffPolicy:

@@ -14,10 +14,12 @@ from feedrank.lab.replay.paired import PairedReplay
 from feedrank.lab.replay.traffic import Traffic
 from feedrank.lab.report.findings import RuleCost
 from feedrank.messages import Request
-from feedrank.ops.rule_effects import RuleEffects, RuleProbe, Trial
+from feedrank.ops.rule_effects import RuleEffects, RuleProbe, RuleTrial, Trial
 from feedrank.rules import Rules
 
 _RULES_IN_A_PASS = 16  # each holds the state of all users
+
+type Probed = tuple[dict[str, RuleTrial], set[str]]  # with the rules that have bound so far
 
 
 class RuleCosts:
@@ -29,9 +31,13 @@ class RuleCosts:
         self.probe, self._rules, self._effects = RuleProbe(self._hold), rules, RuleEffects(rules)
         self._binding = set[str]()  # also on a page that is not measured
 
-    def count(self) -> None:
-        """Counts the request that the probe served last."""
-        self._effects.add(self._latest)
+    def probed(self) -> Probed:
+        """Of the request that the probe served last, for `count` in whichever process sums up."""
+        return self._latest.rules, set(self._binding)
+
+    def count(self, probed: Probed) -> None:
+        self._effects.add(probed[0])
+        self._binding |= probed[1]
 
     def summary(
         self, traffic: Traffic, sized_by: Rules, includes: Callable[[Request], bool], names: list[str]
@@ -43,9 +49,11 @@ class RuleCosts:
             paired, means = PairedReplay(traffic, sized_by), Means()
             for rules in (self._rules, *(WithoutRule(self._rules, rule) for rule in some)):
                 paired.add(rules)
-            for measured, slates in paired.run("costing rules", includes):
-                means.turn_to(measured.request.owner)
-                means.add_all(read(slates, measured, names))
+            for owner, readings in paired.run(
+                "costing rules", lambda at, slates: (at.request.owner, read(slates, at, names)), includes
+            ):
+                means.turn_to(owner)
+                means.add_all(readings)
             for side, rule in enumerate(some, 1):
                 costs[rule] = {name: c for name in names if (c := means.difference((side, name), (0, name)))}
         effects = self._effects.by_rule

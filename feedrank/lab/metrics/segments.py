@@ -1,6 +1,6 @@
 """A change broken down by kind of request, since harm to a few is lost in the mean of all."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 
 from feedrank.engine.eligibility.context import context_of
@@ -32,16 +32,16 @@ class Segments:
         self._groups: dict[str, dict[object, _Group]] = {}
         self._too_varied = set[str]()
 
-    def add(self, measured: MeasuredRequest, readings: Readings) -> None:
+    def add(self, owner: str | None, memberships: Iterable[tuple[str, str]], readings: Readings) -> None:
         self._requests += 1
         own = {key: each for key, each in readings.items() if key[0] in self._sides and key[1] in BY_SEGMENT}
-        for key, value in _memberships(measured):
+        for key, value in memberships:
             if key in self._too_varied or (key not in self._groups and len(self._groups) >= _MOST_KEYS):
                 continue
             groups = self._groups.setdefault(key, {})
             group = groups.get(meant := canonical(value)) or groups.setdefault(meant, _Group(value))
             group.requests += 1
-            group.means.turn_to(measured.request.owner)
+            group.means.turn_to(owner)
             group.means.add_all(own)
             if len(groups) > _MOST_VALUES:
                 self._too_varied.add(key)
@@ -71,7 +71,7 @@ def harm(segment: Segment) -> float:
     return -values.get("score_retained", 0.0)
 
 
-def _memberships(measured: MeasuredRequest) -> Iterator[tuple[str, str]]:
+def memberships_of(measured: MeasuredRequest) -> Iterator[tuple[str, str]]:
     page = measured.ranker.slate.page
     yield "surface", measured.request.surface or "none"
     yield "page", str(page) if page < _LAST_PAGE else f"{_LAST_PAGE}+"

@@ -4,17 +4,22 @@ Each set has a service and a namespace of its own, so what it serves shapes its 
 other's. They share the catalogue and the items' counts.
 """
 
+import os
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
+from functools import partial
+from typing import NamedTuple
 
 from feedrank.engine.rulebook import Rulebook
 from feedrank.formats.files import Line
 from feedrank.jit import Array
 from feedrank.lab.replay.catalogue import Catalogue
 from feedrank.lab.replay.measured import MeasuredRequest, MeasuredSlate, Popularity
+from feedrank.lab.replay.shares import in_shares
 from feedrank.lab.replay.traffic import NO_RULES, Traffic
 from feedrank.messages import BadInput, Event, Request
+from feedrank.messages.errors import Cause
 from feedrank.messages.owner import visitor_of
 from feedrank.ops.replay import ReplayedRequest, Serve, serve_alone
 from feedrank.rules import Rules
@@ -22,6 +27,14 @@ from feedrank.service import Answer, Options, Service
 from feedrank.state.catalogue.cache import ItemCache
 from feedrank.state.users.ledger import read_entries
 from feedrank.state.users.recent import RecentHistory
+
+_SLATES_WORTH_A_PROCESS = 500
+
+
+class _Refusal(NamedTuple):
+    line: Line
+    cause: Cause
+    text: str
 
 
 class PairedReplay:
@@ -50,29 +63,62 @@ class PairedReplay:
         )
         self._arms.append((Service(store, rulebook, options, cache=cache), serve))
 
-    def run(
-        self, what: str, includes: Callable[[Request], bool] = lambda _: True
-    ) -> Iterator[tuple[MeasuredRequest, list[MeasuredSlate]]]:
-        """Each request to be measured, with its slate under each set of rules. A repeat is left out."""
-        traffic = self._traffic
-        turns = (
-            ReplayedRequest(0, line, request) for line, request in traffic.requests(what) if includes(request)
-        )
-        for _, line, request in traffic.replay.arrivals(turns, self._apply_events):
+    def run[Summary](
+        self,
+        what: str,
+        summarise: Callable[[MeasuredRequest, list[MeasuredSlate]], Summary],
+        includes: Callable[[Request], bool] = lambda _: True,
+    ) -> Iterator[Summary]:
+        """For each request to be measured, with its slate under each set of rules. A repeat is left out.
+
+        The users are split among the cores. So `summarise` may run in another process, and must give all
+        that is wanted of it in its result.
+        """
+        if (shares := self._share_count()) > 1:
+            for service, _ in self._arms:  # or each process would compile the kernels
+                service.warm_up()
+        for outcome in in_shares(partial(self._run_share, what, summarise, includes), shares):
+            if isinstance(outcome, _Refusal):
+                self._traffic.refuse(outcome.line, BadInput(outcome.cause, outcome.text))
+            else:
+                yield outcome
+
+    def _share_count(self) -> int:
+        if not all(_can_be_split(service.rulebook) for service, _ in self._arms):
+            return 1
+        slates = self._traffic.count * (1 + len(self._arms))
+        return max(1, min(os.process_cpu_count() or 1, slates // _SLATES_WORTH_A_PROCESS))
+
+    def _run_share[Summary](
+        self,
+        what: str,
+        summarise: Callable[[MeasuredRequest, list[MeasuredSlate]], Summary],
+        includes: Callable[[Request], bool],
+        share: int,
+        shares: int,
+    ) -> Iterator[tuple[int, Summary | _Refusal]]:
+        traffic, requests = self._traffic, self._traffic.requests(None if share else what)
+        turns = (ReplayedRequest(at, *each) for at, each in enumerate(requests) if includes(each[1]))
+        for order, line, request in traffic.replay.arrivals(turns, self._apply_events):
             assert isinstance(request, Request)
+            circle = traffic.replay.audience.circle_of(request)
+            if (order if circle is None else circle) % shares != share:
+                continue
             size = self._sizes.choose(request, True).plan.size
             cutoff = traffic.cutoff or size
             answers = self._ranker.rerank([replace(request, size=max(size, cutoff))])
             self._share_events(request)
             answers += [serve(service, request) for service, serve in self._arms]
-            results = [answer.result for answer in self._unrefused(line, answers) if answer.result]
-            if len(results) == len(answers) and (results[0].slate.page == 1 or not traffic.first_pages):
+            results = [each.result for each in answers if isinstance(each, Answer) and each.result]
+            if refusal := next((each for each in answers if isinstance(each, BadInput)), None):
+                yield order, _Refusal(line, refusal.cause, str(refusal))
+            elif len(results) == len(answers) and (results[0].slate.page == 1 or not traffic.first_pages):
                 history, events = self._history(request), self._events_by[request.owner or ""]
                 measured = MeasuredRequest(
                     request, traffic, self._catalogue, history, self._popularity, events
                 )
                 measured.ranker, *slates = (measured.served(result, cutoff) for result in results)
-                yield measured, slates
+                yield order, summarise(measured, slates)
 
     def _apply_events(self, events: Sequence[Event]) -> list[BadInput | None]:
         for event in events:
@@ -80,7 +126,7 @@ class PairedReplay:
             if event.effect.counts_as:
                 self._popularity.count(event.subject)
                 self._events_by[event.owner] += 1
-        if any(service.cache.with_counts for service, _ in self._arms):
+        if any(service.rulebook.explores for service, _ in self._arms):
             return self._ranker.apply_events(events)
         return self._traffic.replay.audience.apply_events(self._ranker, events)
 
@@ -98,9 +144,10 @@ class PairedReplay:
         entries = RecentHistory(value if request.personalize else None).entries
         return read_entries(entries), float(request.history_time - self._ranker.options.retention.history)
 
-    def _unrefused(self, line: Line, answers: list[Answer | BadInput]) -> Iterator[Answer]:
-        for answer in answers:
-            if isinstance(answer, BadInput):
-                self._traffic.refuse(line, answer)
-            else:
-                yield answer
+
+def _can_be_split(rulebook: Rulebook) -> bool:
+    """Under goals and `max_loss`, one user's slate depends on others'. A scorer may not survive a fork."""
+    return not rulebook.paces and not any(
+        (layer.diversity and layer.diversity.max_loss) or (layer.scores and layer.scores.scorer)
+        for _, layer in rulebook.rules.layers
+    )

@@ -1,6 +1,6 @@
 """The recorded traffic, read and decoded once so that it can be replayed many times."""
 
-import copy
+import mmap
 import pickle
 import tempfile
 from collections.abc import Iterator
@@ -63,15 +63,15 @@ class Traffic(ExitStack):
 
     def new_store(self) -> MemoryStore:
         """With the catalogue alone. Its clock is the replay's, so slates and sessions expire as they did."""
-        return copy.deepcopy(self._loaded)
+        return self._loaded.copy()
 
-    def requests(self, what: str) -> Iterator[tuple[Line, Request]]:
-        """In time order. One pass at a time."""
-        self._spool.seek(0)
-        for _ in self._progress(range(self.count), what):
-            line, request = pickle.load(self._spool)
-            self._now = request.now
-            yield line, request
+    def requests(self, what: str | None) -> Iterator[tuple[Line, Request]]:
+        """In time order. `what` names the pass, if its progress is to be shown."""
+        with mmap.mmap(self._spool.fileno(), 0, access=mmap.ACCESS_READ) as spool:  # a fork has its own place
+            for _ in self._progress(range(self.count), what) if what else range(self.count):
+                line, request = pickle.load(spool)
+                self._now = request.now
+                yield line, request
 
     def truth_about(self, request: Request) -> Truth:
         return truth_in(self.truth.about(request)) if self.truth else Truth()
@@ -100,6 +100,7 @@ class Traffic(ExitStack):
             truth = self.truth_about(turn.request)
             self.has_subtopics |= bool(truth.subtopics)
             self.inventory.add_request(turn.request, truth.grades)
+        self._spool.flush()
         if not self.count:
             raise CannotMeasure(f"{self.files.requests}: holds no request that can be served")
 

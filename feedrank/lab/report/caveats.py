@@ -5,7 +5,8 @@ from collections.abc import Iterator, Sequence
 
 from feedrank.lab.decision.needs import idle_parts
 from feedrank.lab.metrics.intervals import FEWEST_USERS
-from feedrank.lab.replay.measured import MeasuredRequest, MeasuredSlate
+from feedrank.lab.replay.lookup import Truth
+from feedrank.lab.replay.measured import MeasuredSlate
 from feedrank.lab.replay.traffic import Traffic
 from feedrank.rules import Rules
 
@@ -19,14 +20,14 @@ class Caveats:
         self._longer = set[int]()  # the sides that serve more than the cutoff
         self._has_later_pages = self._has_uneven_lengths = False
 
-    def add(self, measured: MeasuredRequest, slates: Sequence[MeasuredSlate]) -> None:
+    def add(self, truth: Truth, ranker: MeasuredSlate, slates: Sequence[MeasuredSlate]) -> None:
         """One slate for each set of rules."""
-        self._has_later_pages |= measured.ranker.slate.page > 1
+        self._has_later_pages |= ranker.slate.page > 1
         for side, shown in enumerate(slates):
-            self._has_uneven_lengths |= len(shown.ids) != len(measured.ranker.ids)
-            if len(shown.slate.items) > len(measured.ranker.slate.items) >= shown.size:
+            self._has_uneven_lengths |= len(shown.ids) != len(ranker.ids)
+            if len(shown.slate.items) > len(ranker.slate.items) >= shown.size:
                 self._longer.add(side)
-            if (served := measured.truth.shown) is not None:
+            if (served := truth.shown) is not None:
                 self._positions[side] += len(shown.ids)
                 self._never_shown[side] += len(set(shown.ids) - served)
 

@@ -57,10 +57,12 @@ class Sweep:
         for _, rules in valid:
             paired.add(rules)
         names = {relevance_measure(self.traffic), SCORE, self.diversity, "repeat_rate"}
-        for measured, slates in paired.run(what, self.includes):
+        for owner, readings in paired.run(
+            what, lambda at, slates: (at.request.owner, read([at.ranker, *slates], at, names)), self.includes
+        ):
             self.requests += 1
-            means.turn_to(measured.request.owner)
-            means.add_all(read([measured.ranker, *slates], measured, names))
+            means.turn_to(owner)
+            means.add_all(readings)
         self._check(means)
         ranker, *trials = (
             Trial(each, {name: means.sums((side, name)) for name in names})

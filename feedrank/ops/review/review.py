@@ -86,7 +86,7 @@ class Review:
         return [each for each in self.warnings() if (each.rule, each.cause) not in accepted]
 
     def _add_trial(self, trial: Trial) -> None:
-        self.effects.add(trial)
+        self.effects.add(trial.rules)
         if self._observer:
             self._observer.probed(trial)
 

@@ -13,13 +13,14 @@ from benchmarks.contenders import FEEDRANK, Contender, feedrank_worker
 from benchmarks.report import print_heading, print_table, workload_name
 from tests.services import running_kafka
 
-LIGHT_RATE, SECONDS, ROUNDS = 200, 6, 3
-P99_SECONDS, RATE_STEP, MOST_RATE = 0.025, 1.25, 5000
+# On a slow machine the second rate keeps a worker busy, and then batches form.
+LIGHT_RATES, SECONDS, FEWEST_REQUESTS, ROUNDS = (50, 200), 6, 500, 3
+P99_SECONDS, FIRST_RATE, RATE_STEP, MOST_RATE = 0.025, 40, 1.25, 5000
 
 
 def measure(contender: Contender, rate: float) -> tuple[float, float, float]:
     """(p50 seconds, p99 seconds, CPU seconds for a slate, with Redis)"""
-    count, before = round(rate * SECONDS), contender.cpu_seconds()
+    count, before = max(FEWEST_REQUESTS, round(rate * SECONDS)), contender.cpu_seconds()
     seconds = contender.traffic.open_loop(rate, count, with_impressions=True)
     contender.traffic.wait_until_committed()
     return *np.percentile(seconds, [50, 99]), (contender.cpu_seconds() - before).sum() / count
@@ -27,7 +28,7 @@ def measure(contender: Contender, rate: float) -> tuple[float, float, float]:
 
 def highest_rates(contenders: list[Contender]) -> dict[str, float]:
     """A rate counts if one of two tries holds, and a build stops at the first that does not."""
-    rates, rate = dict.fromkeys((each.name for each in contenders), 0.0), LIGHT_RATE / RATE_STEP**3
+    rates, rate = dict.fromkeys((each.name for each in contenders), 0.0), float(FIRST_RATE)
     while contenders and rate < MOST_RATE:
         contenders = [c for c in contenders if any(measure(c, rate)[1] <= P99_SECONDS for _ in range(2))]
         rates |= {each.name: rate for each in contenders}
@@ -42,14 +43,21 @@ def main(commands: list[Path]) -> None:
             stack.enter_context(feedrank_worker(brokers, None, command, name))
             for name, command in zip(("this", "other"), commands, strict=False)
         ]
-        light = np.median([[measure(each, LIGHT_RATE) for each in contenders] for _ in range(ROUNDS)], axis=0)
+        for each in contenders:  # the broker's compiler takes a while too
+            measure(each, LIGHT_RATES[-1])
+        light = {
+            rate: np.median([[measure(each, rate) for each in contenders] for _ in range(ROUNDS)], axis=0)
+            for rate in reversed(LIGHT_RATES)
+        }
         rates = highest_rates(contenders)
     rows = [
-        [each.name, f"{p50 * 1e3:.1f}", f"{p99 * 1e3:.1f}", f"{cpu * 1e6:,.0f}", f"{rates[each.name]:,.0f}"]
-        for each, (p50, p99, cpu) in zip(contenders, light, strict=True)
+        [each.name, str(rate), f"{p50 * 1e3:.1f}", f"{p99 * 1e3:.1f}", f"{cpu * 1e6:,.0f}"]
+        for rate in LIGHT_RATES
+        for each, (p50, p99, cpu) in zip(contenders, light[rate], strict=True)
     ]
+    print_table(["build", "a second", "p50 ms", "p99 ms", "CPU µs a slate"], rows)
     print_table(
-        ["build", f"p50 ms at {LIGHT_RATE}/s", "p99 ms", "CPU µs a slate", "highest rate within 25 ms"], rows
+        ["build", "highest rate within 25 ms"], [[name, f"{rate:,.0f}"] for name, rate in rates.items()]
     )
 
 

@@ -1,7 +1,6 @@
 """Requests from a file through a service, with each event counting from its time on."""
 
 import math
-import pickle
 import tempfile
 import time
 from collections import deque
@@ -56,11 +55,11 @@ def in_time_order(
                 yield turn
                 continue
             on_request(turn.request)
-            schedule.append((turn.request.now, spool.tell()))
-            pickle.dump(turn, spool)
-        for _, start in sorted(schedule):
+            start, length = spool.tell(), spool.write(line.data)
+            schedule.append((turn.request.now, order, start, length, line._replace(data=b"")))
+        for _, order, start, length, line in sorted(schedule):
             spool.seek(start)
-            yield pickle.load(spool)
+            yield _turn(order, line._replace(data=spool.read(length)), started)
 
 
 def _turn(order: int, line: Line, clock: float) -> ReplayedRequest:
@@ -103,7 +102,7 @@ class Replay:
         self, requests: Path, serve: Serve = serve_alone
     ) -> Iterator[tuple[ReplayedRequest, Answer | BadInput]]:
         # Only exploration reads the items' counts, but another `serve` may bring rules of its own.
-        counts_items = self.service.cache.with_counts or serve is not serve_alone
+        counts_items = self.service.rulebook.explores or serve is not serve_alone
         apply_events = (
             self.service.apply_events if counts_items else partial(self.audience.apply_events, self.service)
         )

@@ -4,8 +4,8 @@ from hashlib import blake2b
 from itertools import count
 
 from feedrank.state.keys import Keys
-from feedrank.state.redis.cluster import SLOTS, slot_of
 from feedrank.state.store import FOREVER, Store, StoreUnavailable, Write, new_stamp, replacing
+lazy from feedrank.state.redis.cluster import SLOTS, slot_of
 
 FORMAT_VERSION = 2
 CURRENT = b"%d" % FORMAT_VERSION

@@ -23,8 +23,7 @@ lazy from feedrank.state.settings import StoreSettings
 lazy from feedrank.state.store import StoreUnavailable
 lazy from feedrank.state.users.users import Users
 lazy from feedrank.worker import WorkerError, WorkerSettings
-lazy from feedrank.worker.kafka.clients import PATIENCE_SECONDS, Clients
-lazy from feedrank.worker.kafka.cluster import Cluster
+lazy from feedrank.worker.kafka.cluster import Cluster, connected
 
 RedisUrl = Annotated[
     str | None, typer.Option(help="Where state is kept.", show_default="redis://localhost:6379/0")
@@ -107,9 +106,8 @@ def connected_service(settings: StoreSettings) -> Iterator[Service]:
 @contextmanager
 def connected_kafka(settings: WorkerSettings) -> Iterator[Cluster]:
     """Ends the command with one line if Kafka fails now or within the block."""
-    clients = Clients(settings)
     try:
-        with clients.explained():
-            yield Cluster(clients, PATIENCE_SECONDS).connect()
+        with connected(settings) as cluster:
+            yield cluster
     except (RegistryError, WorkerError) as error:
         fail(str(error))

@@ -23,8 +23,7 @@ from feedrank.ops.replay import Replay
 from feedrank.rules import Rules
 from feedrank.rules.model.dates import read_period
 from feedrank.worker.errors import WorkerError
-from feedrank.worker.kafka.clients import PATIENCE_SECONDS, Clients
-from feedrank.worker.kafka.cluster import Cluster
+from feedrank.worker.kafka.cluster import connected
 from feedrank.worker.kafka.past import slates_and_events
 
 _DEMO_NOTE = "The sample's users acted before any experiment began, so no variant can win here."
@@ -66,8 +65,8 @@ def _log(environment: Environment, rules: Rules, since: float, job: Job) -> Iter
     if files.slates and files.events:
         yield log_in_files(files.slates, files.events, files.requests, ignore_refusal)
     elif environment.kafka:
-        with (clients := Clients(environment.kafka)).explained():
-            yield log_in_topics(*slates_and_events(Cluster(clients, PATIENCE_SECONDS).connect(), since))
+        with connected(environment.kafka) as cluster:
+            yield log_in_topics(*slates_and_events(cluster, since))
     elif environment.is_demo and files.requests:
         job.await_kernels(rules)
         replay = Replay(rules, files.items, files.events, ignore_refusal)

@@ -129,7 +129,8 @@ class Plan:
         self.weights, self.settings = self._weights(draft), self._settings()
         self.compiled = self._compiled(draft)
         self.matcher = Matcher(list(self._predicates), fields, formulas=self._formulas)
-        self.formula = policy.scores.formula and Matcher([], fields, formulas=[policy.scores.formula])
+        formula = policy.scores.formula
+        self.formula = Matcher([], fields, formulas=[formula]) if formula else None
         self.compared_pasts = int(np.bitwise_or.reduce(self.compiled.copy_checks["against"]))
         counters = sum(each.window or 1 for each in draft.limits)
         program = self.matcher.program

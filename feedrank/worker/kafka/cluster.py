@@ -2,8 +2,8 @@
 
 import copy
 import time
-from collections.abc import Iterable
-from contextlib import closing
+from collections.abc import Iterable, Iterator
+from contextlib import closing, contextmanager
 from typing import Any, NamedTuple
 
 from confluent_kafka import (
@@ -16,7 +16,8 @@ from confluent_kafka import (
 from confluent_kafka.admin import AdminClient, OffsetSpec
 
 from feedrank.worker.errors import WorkerError
-from feedrank.worker.kafka.clients import Clients, Place
+from feedrank.worker.kafka.clients import PATIENCE_SECONDS, Clients, Place
+from feedrank.worker.settings import WorkerSettings
 
 ASK_SECONDS = 3
 _CONNECT_SECONDS = 10
@@ -142,3 +143,10 @@ class Cluster:
         admin = self.admin  # its answers are lost with it, and another thread may replace it
         answers = admin.list_offsets(asked, isolation_level=isolation, request_timeout=self._patience)
         return {(each.topic, each.partition): answer.result().offset for each, answer in answers.items()}
+
+
+@contextmanager
+def connected(settings: WorkerSettings) -> Iterator[Cluster]:
+    """For a caller that can wait. Raises `WorkerError` if Kafka fails now or within the block."""
+    with (clients := Clients(settings)).explained():
+        yield Cluster(clients, PATIENCE_SECONDS).connect()

@@ -10,7 +10,7 @@ from confluent_kafka.admin import AclOperation, ConfigResource, NewTopic
 
 from feedrank.worker.errors import WorkerError
 from feedrank.worker.kafka.clients import PATIENCE_SECONDS, Clients, Place, text_of
-from feedrank.worker.kafka.cluster import Cluster
+from feedrank.worker.kafka.cluster import Cluster, connected
 from feedrank.worker.outgoing import MAX_RECORD_BYTES
 from feedrank.worker.settings import WorkerSettings
 
@@ -33,8 +33,7 @@ class AnswerTopics(NamedTuple):
 
 def prepare_topics(settings: WorkerSettings) -> AnswerTopics:
     """Blocks until all the topics are known to exist. Raises `WorkerError`."""
-    cluster = Cluster(Clients(settings), PATIENCE_SECONDS).connect()
-    with cluster.clients.explained():
+    with connected(settings) as cluster:
         if missing := _missing(cluster, settings.all_topics):
             _create(cluster, missing, settings)
         _check_permissions(cluster, settings)

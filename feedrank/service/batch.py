@@ -3,7 +3,7 @@
 from collections.abc import Generator, Iterator, Sequence
 from dataclasses import replace
 from functools import partial
-from itertools import chain
+from itertools import chain, zip_longest
 from typing import NamedTuple
 
 import numpy as np
@@ -51,8 +51,6 @@ class Setup(NamedTuple):
     pacer: Pacer
     loss_prices: LossPrices
 
-
-_STEPS = 4
 
 type _Prepared = tuple[Session, Surface, History, ChosenPlan]
 type _Work = dict[bytes, list[Visit]]  # by the digest of the user under whom they are recorded
@@ -210,9 +208,8 @@ class RequestBatch:
             self._answer(user, visit, losses.get(user.keys.user, 0) < SHARED_AFTER_LOSSES)
             for user, visit in pairs
         ]
-        for _ in range(_STEPS):
-            for steps in answering:
-                next(steps, None)
+        for _ in zip_longest(*answering):
+            pass
 
     def _answer(self, user: User, visit: Visit, guards_session: bool) -> Iterator[None]:
         answer: Answer | BadInput
@@ -237,7 +234,7 @@ class RequestBatch:
         return Answer(self._packed(stored.without(barred)), None)
 
     def _serve(self, user: User, visit: Visit, guards_session: bool) -> Generator[None, None, Answer]:
-        """In _STEPS: prepare, pick, write the slate, record it."""
+        """Yields between its steps: prepare, pick, write the slate, record it."""
         request, options = visit.request, self._setup.options
         if request.deadline is not None and request.deadline < self._clock:
             raise BadInput("expired", "expired")
@@ -249,9 +246,8 @@ class RequestBatch:
         table, keeps_details = self._setup.cache.table, options.keeps_details or self._is_preview
         plan, is_real = choice.plan, request.record and not self._is_preview
         measures, self._is_measured = not self._is_measured, True
-        if (
-            is_steered := plan.goals or plan.max_loss
-        ):  # all at once, since the next request must see its charge
+        # A steered request takes its last steps at once, since the next one must see what it has spent.
+        if is_steered := plan.goals or plan.max_loss:
             reranking = partial(rerank, request, table, history, plan, measures, keeps_details)
             result = self._steering.rerank(visit, choice, is_real, not self._is_degraded, reranking)
         else:

@@ -105,7 +105,7 @@ class BatchLoop:
         }
         self._goals, self._gathered = GoalKeeper(service, metrics), GatheredEvents()
         self._degrades = settings.on_store_outage == "degrade"
-        self._retry_at = self._applied_at = self._turn_began_at = 0.0
+        self._retry_at = self._applied_at = 0.0
         self._was_held = False
         self._reminder, self._topic_reminder = Reminder(log), Reminder(log, logging.ERROR)
 
@@ -198,14 +198,14 @@ class BatchLoop:
 
     def _apply_state(self) -> bool:
         """One batch of each topic in its order, and then whatever is urgent in the rest."""
-        inbox, has_more, self._turn_began_at = self.inbox, False, time.monotonic()
+        inbox, has_more, now = self.inbox, False, time.monotonic()
         for name, topic in self._state_topics.items():
             if inbox.is_empty(name):
                 continue
             self._store.note_use(topic.part)
             try:
                 if topic.part == "items" or not self._gathers_events():
-                    if self._may_apply(topic.part):
+                    if self._may_apply(topic.part, now):
                         self._apply_batch(name)
                         has_more |= inbox.has_ready(name)
                     self._apply_urgent(topic, inbox.unscanned(name, topic.may_be_urgent))
@@ -216,9 +216,9 @@ class BatchLoop:
             self._state.withdrawn_ahead.clear()
         return has_more
 
-    def _may_apply(self, part: Part) -> bool:
+    def _may_apply(self, part: Part, now: float) -> bool:
         # In a flood the scan comes first, since requests and urgent records are somewhere behind it.
-        is_pausing = self.inbox.is_flooded and self._turn_began_at <= self._applied_at + FLOOD_PAUSE_SECONDS
+        is_pausing = self.inbox.is_flooded and now <= self._applied_at + FLOOD_PAUSE_SECONDS
         # Unlike events, late item updates could overwrite newer ones from the partition's next owner.
         return not (self.outbox.is_full or is_pausing) and (part == "events" or self._commits.is_member)
 

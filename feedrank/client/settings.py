@@ -5,6 +5,7 @@ from typing import Any, Literal
 from pydantic import Field
 
 from feedrank.connecting.kafka_security import KafkaSecurity
+from feedrank.connecting.librdkafka import COMMON_CONFIG
 
 
 class ClientSettings(KafkaSecurity):
@@ -22,16 +23,5 @@ class ClientSettings(KafkaSecurity):
 
     def config(self, own: dict[str, Any]) -> dict[str, Any]:
         """For one of librdkafka's clients."""
-        common = {
-            "bootstrap.servers": self.brokers,
-            "client.id": "feedrank-client",
-            "allow.auto.create.topics": False,
-            "log_level": 0,  # its errors come by callback
-            "enable.metrics.push": False,
-            "socket.nagle.disable": True,
-            "socket.keepalive.enable": True,
-            "reconnect.backoff.max.ms": 1000,
-            "retry.backoff.ms": 20,
-            "retry.backoff.max.ms": 500,
-        }
+        common = COMMON_CONFIG | {"bootstrap.servers": self.brokers, "client.id": "feedrank-client"}
         return common | self.client_security() | own | self.kafka_options

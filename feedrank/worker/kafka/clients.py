@@ -9,6 +9,7 @@ from typing import Any
 
 from confluent_kafka import KafkaError, KafkaException
 
+from feedrank.connecting.librdkafka import COMMON_CONFIG
 from feedrank.formats.records import Headers, Record
 from feedrank.worker.errors import WorkerError
 from feedrank.worker.health.logs import Reminder
@@ -33,17 +34,10 @@ class Clients:
         self.fatal: str | None = None  # what no waiting will put right
         self.has_failed = False
         self.config: dict[str, Any] = {
+            **COMMON_CONFIG,
             "bootstrap.servers": settings.brokers,
             "client.id": "feedrank",
-            "allow.auto.create.topics": False,
             "error_cb": self.note,
-            "log_level": 0,  # it would write plain text between our lines
-            "enable.metrics.push": False,
-            "socket.nagle.disable": True,
-            "socket.keepalive.enable": True,
-            "reconnect.backoff.max.ms": 1000,
-            "retry.backoff.ms": 20,
-            "retry.backoff.max.ms": 500,
             # New partitions show at the next refresh.
             "topic.metadata.refresh.interval.ms": 2000,
             "metadata.max.age.ms": 900_000,

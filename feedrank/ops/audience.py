@@ -1,6 +1,5 @@
 """Whose events can reach a slate of a replay. In a long log, most users make none of its requests."""
 
-from collections import defaultdict
 from collections.abc import Sequence
 from functools import cached_property
 
@@ -15,7 +14,7 @@ class Audience:
 
     def __init__(self, events: Sequence[tuple[Line, Event]]) -> None:
         self._events, self._askers = events, dict[str, None]()
-        self._linked = defaultdict[str, set[str]](set)
+        self._parents: dict[str, str] = {}  # a union-find of owners
 
     def add(self, request: Request) -> None:
         if request.owner:
@@ -24,27 +23,28 @@ class Audience:
 
     def circle_of(self, request: Request) -> int | None:
         """Numbered from 0. Users of different circles share no history, not even by signing in."""
-        return self._circles.get(request.owner or "")
+        circles = self._circles  # first, since that links the events' owners
+        return circles.get(self._root(request.owner or ""))
 
     def apply_events(self, service: Service, events: Sequence[Event]) -> list[BadInput | None]:
         """For rules that do not explore, since the items' counts are not kept."""
-        service.apply_events([each for each in events if each.owner in self._circles], counts_items=False)
+        circles = self._circles
+        service.apply_events([e for e in events if self._root(e.owner) in circles], counts_items=False)
         return [None] * len(events)
 
+    def _root(self, owner: str) -> str:
+        while parent := self._parents.get(owner):
+            grandparent = self._parents.get(parent, parent)
+            self._parents[owner], owner = grandparent, grandparent
+        return owner
+
     def _link(self, owner: str, visitor: str | None) -> None:
-        if visitor:
-            self._linked[visitor].add(owner)
-            self._linked[owner].add(visitor)
+        if visitor and (theirs := self._root(visitor)) != (own := self._root(owner)):
+            self._parents[theirs] = own
 
     @cached_property
     def _circles(self) -> dict[str, int]:
+        """By their roots."""
         for _, event in self._events:
             self._link(event.owner, visitor_of(event.user_id, event.session_id))
-        circles: dict[str, int] = {}
-        for number, asker in enumerate(each for each in self._askers if each not in circles):
-            unexplored = [asker]
-            while unexplored:
-                if (owner := unexplored.pop()) not in circles:
-                    circles[owner] = number
-                    unexplored += self._linked.get(owner, ())
-        return circles
+        return {root: number for number, root in enumerate(dict.fromkeys(map(self._root, self._askers)))}

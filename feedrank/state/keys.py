@@ -113,7 +113,7 @@ class UserKeys:
         return b"%b:{%b}%b" % (self._namespace, self._tag, b2a_base64(both[1:])[:15])
 
 
-@lru_cache(maxsize=2048)  # impressions and the next page follow soon
+@lru_cache(maxsize=512)  # impressions and the next page follow soon
 def _user_keys(namespace: bytes, owner: str) -> UserKeys:
     return UserKeys(namespace, blake2b(owner.encode(), digest_size=USER_BYTES).digest())
 

@@ -96,7 +96,8 @@ def broken_promises(requests, slates, store):
         # A slow machine sends too few requests to spend what is released.
         "under half of the budget was spent": found["ads shown"]
         < min(found["ads released"], found["ad positions"]) / 2,
-        "the minimum is off course": not 0.7 * found["owed by then"]
+        # In its first minute the goal has only a few bursts of traffic to forecast from.
+        "the minimum is off course": not 0.7 * found["owed by then"] - OWED / 400
         < found["owed shown"]
         < 2 * found["owed by then"] + 200,
         # Each worker that is killed leaves a little of its debt unpaid, which matters in a short run.

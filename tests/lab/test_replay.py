@@ -76,5 +76,5 @@ def test_memory_grows_by_an_index_entry_a_request_and_no_more(lab):
         finally:
             tracemalloc.stop()
 
-    peak(10)  # loads the kernels
+    peak(600)  # loads the kernels
     assert (peak(1500) - peak(600)) / 900 < 500  # a request's own line is 2,500 bytes

@@ -11,8 +11,6 @@ from feedrank.lab.replay.shares import in_shares
 from feedrank.ops.audience import Audience
 from tests.lab.running import NOW, request
 
-pytestmark = pytest.mark.filterwarnings("ignore:This process .* is multi-threaded")
-
 ITEMS = [
     {"id": n, "creator": n % 4, "topics": [f"t{n % 3}"], "embedding": [1, n % 5, n % 7]} for n in range(30)
 ]

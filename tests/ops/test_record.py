@@ -51,7 +51,7 @@ def feed(client, namespace):
         return client.slates(len(requests))
 
     def tell(topic, *messages):
-        client.send(topic, *messages)
+        client.send(topic, *messages, partition=0)  # so that they keep their order
         wait_until(lambda: client.committed(topic) == client.count(topic))
 
     client.serve, client.tell = serve, tell

@@ -1,6 +1,6 @@
 """Whose events can reach a slate of a replay. In a long log, most users make none of its requests."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import cached_property
 
 from feedrank.formats.files import Line
@@ -23,13 +23,15 @@ class Audience:
 
     def circle_of(self, request: Request) -> int | None:
         """Numbered from 0. Users of different circles share no history, not even by signing in."""
-        circles = self._circles  # first, since that links the events' owners
-        return circles.get(self._root(request.owner or ""))
+        return self._circles.get(self._root(request.owner or ""))
 
-    def apply_events(self, service: Service, events: Sequence[Event]) -> list[BadInput | None]:
-        """For rules that do not explore, since the items' counts are not kept."""
-        circles = self._circles
-        service.apply_events([e for e in events if self._root(e.owner) in circles], counts_items=False)
+    def apply_events(
+        self, service: Service, events: Sequence[Event], is_wanted: Callable[[int], bool] = lambda _: True
+    ) -> list[BadInput | None]:
+        """Those of the wanted circles. For rules that do not explore, since items' counts are not kept."""
+        circles = (self._circles.get(self._root(each.owner)) for each in events)
+        pairs = zip(events, circles, strict=True)
+        service.apply_events([e for e, at in pairs if at is not None and is_wanted(at)], counts_items=False)
         return [None] * len(events)
 
     def _root(self, owner: str) -> str:

@@ -1,7 +1,7 @@
 """What the measures need to know of an item, whichever fields the rules happen to read."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from datetime import tzinfo
 from functools import lru_cache
 from typing import Any, NamedTuple
@@ -49,16 +49,16 @@ class Catalogue:
             self._held.update(zip(new, self._read(new, [b""] * len(new)), strict=True))
         return [self._held[key] for key in keys]
 
-    def items_of(self, candidates: Candidates) -> list[Item]:
+    def items_of(self, candidates: Candidates, indices: Sequence[int]) -> list[Item]:
         """With their inline fields."""
-        items, inline = self.items(candidates.keys.tolist()), candidates.inline.tolist()
-        read = (
-            self._read(candidates.keys[inline].tolist(), list(map(candidates.map_of, inline)))
-            if inline
-            else []
-        )
-        for index, item in zip(inline, read, strict=True):
-            items[index] = item
+        keys, carriers = candidates.keys.tolist(), set(candidates.inline.tolist())
+        items = self.items([keys[index] for index in indices])
+        if inline := {at: index for at, index in enumerate(indices) if index in carriers}:
+            read = self._read(
+                [keys[index] for index in inline.values()], list(map(candidates.map_of, inline.values()))
+            )
+            for at, item in zip(inline, read, strict=True):
+                items[at] = item
         return items
 
     def _read(self, keys: list[int], inline: list[bytes]) -> list[Item]:

@@ -64,17 +64,15 @@ class MeasuredRequest:
     ) -> None:
         self.request, self.popularity, self._history = request, popularity, history
         self._catalogue, self._traffic, self.events_so_far = catalogue, traffic, events_so_far
-        self.candidates = catalogue.items_of(request.candidates)
         self.truth = traffic.truth_about(request)
         self._alpha_ndcg: dict[int, Callable[[list[str]], float | None]] = {}
 
     def served(self, result: Result, cutoff: int) -> MeasuredSlate:
         eligible, _, picks, *_ = result.details
         facts, listed = eligible.facts[eligible.indices[picks["candidate"]]], result.slate.items
-        items = [
-            self.candidates[each.source_rank - 1] if each.source_rank else self._catalogued(str(each.id))
-            for each in listed
-        ]
+        sources = [each.source_rank - 1 for each in listed if each.source_rank]
+        ranked = iter(self._catalogue.items_of(self.request.candidates, sources))
+        items = [next(ranked) if each.source_rank else self._catalogued(str(each.id)) for each in listed]
         repeats = ((facts["served_at"] | facts["seen_at"]) != 0).tolist()
         ids = [str(each.id) for each in listed]
         return MeasuredSlate(result.slate, cutoff, ids, items, repeats).cut_to(cutoff)
@@ -95,6 +93,10 @@ class MeasuredRequest:
             covered = (self._aspects.get(item, ()) for item in shown.ids)
             return formulas.aspect_coverage(covered, set[str]().union(*self._aspects.values()))
         return formulas.aspect_coverage((item.topics for item in shown.items), self._wanted_topics)
+
+    @cached_property
+    def candidates(self) -> list[Item]:
+        return self._catalogue.items_of(self.request.candidates, range(len(self.request.candidates.keys)))
 
     @cached_property
     def _wanted_topics(self) -> set[str]:

@@ -99,7 +99,8 @@ class PairedReplay:
     ) -> Iterator[tuple[int, Summary | _Refusal]]:
         traffic, requests = self._traffic, self._traffic.requests(None if share else what)
         turns = (ReplayedRequest(at, *each) for at, each in enumerate(requests) if includes(each[1]))
-        for order, line, request in traffic.replay.arrivals(turns, self._apply_events):
+        apply_events = partial(self._apply_events, lambda circle: circle % shares == share)
+        for order, line, request in traffic.replay.arrivals(turns, apply_events):
             assert isinstance(request, Request)
             circle = traffic.replay.audience.circle_of(request)
             if (order if circle is None else circle) % shares != share:
@@ -120,7 +121,7 @@ class PairedReplay:
                 measured.ranker, *slates = (measured.served(result, cutoff) for result in results)
                 yield order, summarise(measured, slates)
 
-    def _apply_events(self, events: Sequence[Event]) -> list[BadInput | None]:
+    def _apply_events(self, is_own: Callable[[int], bool], events: Sequence[Event]) -> list[BadInput | None]:
         for event in events:
             self._unshared[event.owner].append(event)
             if event.effect.counts_as:
@@ -128,7 +129,7 @@ class PairedReplay:
                 self._events_by[event.owner] += 1
         if any(service.rulebook.explores for service, _ in self._arms):
             return self._ranker.apply_events(events)
-        return self._traffic.replay.audience.apply_events(self._ranker, events)
+        return self._traffic.replay.audience.apply_events(self._ranker, events, is_own)
 
     def _share_events(self, request: Request) -> None:
         """A service needs a user's events only once that user asks, and the items have counted them."""

@@ -83,8 +83,6 @@ class Service:
         clock = self._present(request.history_time for request in requests)
         if self.options.intents:
             requests = list(map(self.with_intents, requests))
-        if len(requests) == 1:
-            return self._answers(requests, clock, plan)
         return [each for part in _parts(requests) for each in self._answers(part, clock, plan)]
 
     def preview(self, request: Request, plan: Plan | None = None) -> Result | None:

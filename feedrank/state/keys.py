@@ -144,10 +144,10 @@ class Keys:
         return self.item(key) + b":expiring"
 
     def counts(self, key: int) -> bytes:
-        return self._item % (key & _64_BITS) + b":counts"
+        return self.item(key) + b":counts"
 
     def sketch(self, key: int) -> bytes:
-        return self._item % (key & _64_BITS) + b":sketch"
+        return self.item(key) + b":sketch"
 
     def pace(self, salt: int, period_start: float, part: int) -> bytes:
         """The parts of a goal have tags of their own, so that they spread over a cluster."""

@@ -47,8 +47,6 @@ class Backlog:
         return int(self.kept[-self.unscanned].offset()) if self.unscanned else self.next
 
     def unscanned_messages(self) -> list[Any]:
-        if self.unscanned == len(self.kept):
-            return list(self.kept)
         return list(islice(reversed(self.kept), self.unscanned))[::-1]
 
     def pop(self) -> None:
